@@ -1,0 +1,2 @@
+export CGO_ENABLED := 0
+export GOFLAGS := -trimpath -buildvcs=false

@@ -1,0 +1,96 @@
+package seal
+
+import (
+	"net/http"
+
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// Request is a call as the application made it, before any transform.
+// Every field may hold any bytes.
+type Request struct {
+	API     string
+	Method  string
+	Origin  string // scheme://host[:port], where it is sent
+	Target  string // path and query, exactly as received
+	Host    string // the Host header
+	Header  http.Header
+	Trailer http.Header
+	Body    []byte
+}
+
+// The plaintext is a protobuf message of bytes fields. A value belongs to the name before it.
+const (
+	fieldAPI protowire.Number = iota + 1
+	fieldMethod
+	fieldOrigin
+	fieldTarget
+	fieldHost
+	fieldName
+	fieldHeaderValue
+	fieldTrailerValue
+	fieldBody
+)
+
+func (r *Request) encode() []byte {
+	out := make([]byte, 0, len(r.Body)+1024)
+	put := func(field protowire.Number, value string) {
+		out = protowire.AppendString(protowire.AppendTag(out, field, protowire.BytesType), value)
+	}
+	putAll := func(field protowire.Number, header http.Header) {
+		for name, values := range header {
+			put(fieldName, name)
+			for _, value := range values {
+				put(field, value)
+			}
+		}
+	}
+	put(fieldAPI, r.API)
+	put(fieldMethod, r.Method)
+	put(fieldOrigin, r.Origin)
+	put(fieldTarget, r.Target)
+	put(fieldHost, r.Host)
+	putAll(fieldHeaderValue, r.Header)
+	putAll(fieldTrailerValue, r.Trailer)
+	return protowire.AppendBytes(protowire.AppendTag(out, fieldBody, protowire.BytesType), r.Body)
+}
+
+func decodeRequest(plain []byte) (*Request, error) {
+	r := &Request{Header: http.Header{}}
+	var name string
+	for len(plain) > 0 {
+		field, kind, n := protowire.ConsumeTag(plain)
+		if n < 0 || kind != protowire.BytesType {
+			return nil, ErrDamaged
+		}
+		value, m := protowire.ConsumeBytes(plain[n:])
+		if m < 0 {
+			return nil, ErrDamaged
+		}
+		plain = plain[n+m:]
+		switch field {
+		case fieldAPI:
+			r.API = string(value)
+		case fieldMethod:
+			r.Method = string(value)
+		case fieldOrigin:
+			r.Origin = string(value)
+		case fieldTarget:
+			r.Target = string(value)
+		case fieldHost:
+			r.Host = string(value)
+		case fieldName:
+			name = string(value)
+		case fieldHeaderValue:
+			r.Header[name] = append(r.Header[name], string(value))
+		case fieldTrailerValue:
+			if r.Trailer == nil {
+				r.Trailer = http.Header{}
+			}
+			r.Trailer[name] = append(r.Trailer[name], string(value))
+		case fieldBody:
+			r.Body = value
+		}
+	}
+	return r, nil
+}
