@@ -1,0 +1,172 @@
+package wire
+
+import "time"
+
+// API is a listed API or an unlisted host, as it stands now.
+type API struct {
+	Name         string     `json:"name"`
+	Title        string     `json:"title"`
+	Owner        string     `json:"owner"`
+	Unlisted     bool       `json:"unlisted" doc:"It has traffic, and the policy does not list it."`
+	Breaker      Breaker    `json:"breaker"`
+	Health       Health     `json:"health"`
+	Paused       bool       `json:"paused" doc:"Someone is holding its retries."`
+	PausedBy     string     `json:"paused_by,omitempty"`
+	Backlog      int64      `json:"backlog" doc:"Calls that are owed a retry."`
+	OldestAt     *time.Time `json:"backlog_oldest_at"`
+	DrainSeconds *float64   `json:"drain_seconds" doc:"The least time that the backlog takes once released, at retry.rate; null with no backlog or no limit."`
+	Traffic      Traffic    `json:"traffic" doc:"Over the period asked for; by default the last hour."`
+	Settings     *Settings  `json:"settings,omitempty" doc:"Absent for an unlisted host."`
+}
+
+// Breaker is the state of an API's fleet-wide breaker.
+type Breaker struct {
+	State          string     `json:"state" enum:"closed,open,half_open"`
+	Mode           string     `json:"mode" enum:"enforce,observe,disabled"`
+	Since          *time.Time `json:"since"`
+	Forced         bool       `json:"forced"`
+	ForcedUntil    *time.Time `json:"forced_until"`
+	OpenPercent7d  float64    `json:"open_percent_7d"`
+	MaxOpenPercent float64    `json:"max_open_percent"`
+	Breach         bool       `json:"breach" doc:"open_percent_7d is above max_open_percent."`
+}
+
+// Health is what probes and live calls say of an API.
+type Health struct {
+	State  string     `json:"state" enum:"healthy,unhealthy,unknown"`
+	Since  *time.Time `json:"since"`
+	Detail string     `json:"detail,omitempty"`
+}
+
+// Traffic counts the applications' own attempts, and apart from them the retries.
+type Traffic struct {
+	Calls       int64   `json:"calls"`
+	Errors      int64   `json:"errors" doc:"Calls not delivered at the first attempt, for any cause."`
+	APIFailures int64   `json:"api_failures" doc:"Calls that the API itself failed: those that count against its breaker."`
+	FastFails   int64   `json:"fast_fails" doc:"Calls that an open breaker refused, forced or not."`
+	Retries     int64   `json:"retries"`
+	ErrorRate   float64 `json:"error_rate" doc:"errors / calls, from 0 to 1."`
+	P50MS       float64 `json:"p50_ms"`
+	P95MS       float64 `json:"p95_ms"`
+	P99MS       float64 `json:"p99_ms"`
+}
+
+// Settings is the part of an API's policy that operators consult. It holds no secrets.
+type Settings struct {
+	Match                 []string `json:"match"`
+	FailureThreshold      int      `json:"failure_threshold"`
+	FailureRate           float64  `json:"failure_rate"`
+	WindowSeconds         float64  `json:"window_seconds"`
+	MinCalls              int      `json:"min_calls"`
+	CooldownSeconds       float64  `json:"cooldown_seconds"`
+	HalfOpenTrialCalls    int      `json:"half_open_trial_calls"`
+	Rationale             string   `json:"rationale"`
+	RetryMode             string   `json:"retry_mode"`
+	MaxRetries            int      `json:"max_retries"`
+	MaxAgeSeconds         float64  `json:"max_age_seconds"`
+	RetryRate             float64  `json:"retry_rate"`
+	IdempotencyHeader     string   `json:"idempotency_header"`
+	HealthIntervalSeconds float64  `json:"health_interval_seconds"`
+}
+
+// Override is the body of POST /apis/{name}/breaker.
+type Override struct {
+	State string `json:"state" doc:"open, closed, or auto to hand the breaker back."`
+	For   string `json:"for,omitempty" doc:"How long to hold it, such as 1h. Default: one hour."`
+	Note  string `json:"note,omitempty"`
+}
+
+// Series is an API's traffic in equal steps, with no gaps.
+type Series struct {
+	StepSeconds int     `json:"step_seconds"`
+	Points      []Point `json:"points" nullable:"false"`
+}
+
+// Point is the traffic of the step that starts at Time.
+type Point struct {
+	Time time.Time `json:"time"`
+	Traffic
+}
+
+// Timeline gives the states that an API was in during a period, oldest first.
+type Timeline struct {
+	Since   time.Time `json:"since"`
+	Until   time.Time `json:"until"`
+	Breaker []Span    `json:"breaker" nullable:"false"`
+	Health  []Span    `json:"health" nullable:"false"`
+}
+
+// Span is a stretch of time in one state, cut to the period.
+type Span struct {
+	From   time.Time `json:"from"`
+	To     time.Time `json:"to"`
+	State  string    `json:"state"`
+	Forced bool      `json:"forced,omitempty"`
+	Detail string    `json:"detail,omitempty"`
+}
+
+// Host is a host that has traffic and is not in the policy.
+type Host struct {
+	Name      string     `json:"name"`
+	Traffic   Traffic    `json:"traffic"`
+	Endpoints []Endpoint `json:"endpoints" nullable:"false" doc:"Its three most called. Unopened HTTPS shows as CONNECT."`
+	Snippet   string     `json:"snippet" doc:"An entry for the policy's apis list."`
+}
+
+// Endpoint is a method and a path, with the ids in the path shown as {id}.
+type Endpoint struct {
+	Method string `json:"method"`
+	Path   string `json:"path"`
+	Calls  int64  `json:"calls"`
+}
+
+// Report is the vendor SLA table for a period.
+type Report struct {
+	Since time.Time   `json:"since"`
+	Until time.Time   `json:"until"`
+	Items []ReportRow `json:"items" nullable:"false"`
+}
+
+// ReportRow is one API's line of a Report.
+type ReportRow struct {
+	API   string `json:"api"`
+	Title string `json:"title"`
+	Owner string `json:"owner"`
+	Traffic
+	Availability   *float64 `json:"availability_percent" doc:"Of the calls not refused by a breaker, the share that the API did not fail; null with none."`
+	OpenPercent    float64  `json:"open_percent" doc:"Time that the breaker was open or half-open."`
+	MaxOpenPercent float64  `json:"max_open_percent"`
+	Breach         bool     `json:"breach"`
+}
+
+// Agent is a connected agent.
+type Agent struct {
+	ID             string            `json:"id"`
+	Workload       string            `json:"workload"`
+	Hostname       string            `json:"hostname"`
+	Version        string            `json:"version"`
+	PolicyVersion  string            `json:"policy_version"`
+	PolicyCurrent  bool              `json:"policy_current"`
+	ConnectedAt    time.Time         `json:"connected_at"`
+	Draining       bool              `json:"draining"`
+	SpoolRecords   uint64            `json:"spool_records"`
+	SpoolBytes     uint64            `json:"spool_bytes"`
+	DroppedRecords uint64            `json:"dropped_records"`
+	TrustFailures  map[string]uint64 `json:"trust_failures" doc:"Handshakes in which the application refused the agent's certificate, by host."`
+	Problems       []AgentProblem    `json:"problems" nullable:"false"`
+}
+
+// AgentProblem keeps one API from working on one agent.
+type AgentProblem struct {
+	API     string `json:"api"`
+	Message string `json:"message"`
+}
+
+// Status describes the collector that answered.
+type Status struct {
+	Version       string `json:"version"`
+	PolicyVersion string `json:"policy_version"`
+	PolicyError   string `json:"policy_error,omitempty" doc:"Why the policy file was refused; the last good one is in force."`
+	ClickHouse    bool   `json:"clickhouse" doc:"It answers."`
+	Redis         bool   `json:"redis" doc:"It answers."`
+}

@@ -1,0 +1,66 @@
+package wire
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/outrigger-io/outrigger/shared/call"
+)
+
+const (
+	noAttemptUsed = " Waiting uses up no retries."
+	byHand        = "It is sent again only if someone retries it."
+	cannotResend  = "Outrigger cannot send it again; the application has to."
+)
+
+var explanations = map[call.Reason]Explanation{
+	call.ReasonBackoff:      {"The last attempt failed in a way that may pass.", "It is retried when its backoff ends."},
+	call.ReasonRetryAfter:   {"The API asked for a pause with Retry-After.", "It is retried when that time has passed."},
+	call.ReasonRequested:    {"Someone asked for a retry.", "It is sent as soon as the breaker and the API's retry rate allow."},
+	call.ReasonSending:      {"An agent is sending it now.", "The result appears when the agent reports it."},
+	call.ReasonBreakerOpen:  {"The API's breaker is open, because its recent calls failed.", "It is retried once the breaker closes." + noAttemptUsed},
+	call.ReasonForcedOpen:   {"Someone is holding the API's breaker open.", "It is retried once the override ends." + noAttemptUsed},
+	call.ReasonUnhealthy:    {"The API is failing its health checks.", "It is retried once the API is healthy." + noAttemptUsed},
+	call.ReasonPaused:       {"Someone paused this API's retries.", "It is retried once they are resumed." + noAttemptUsed},
+	call.ReasonNoAgent:      {"No agent of its workload is connected.", "It is retried when one connects, or through the workload named in retry.via." + noAttemptUsed},
+	call.ReasonUnauthorized: {"The API refused the credentials on the last retry.", "It waits for fresh ones, from retry.refresh_headers or a transform."},
+
+	call.ReasonRejected:     {"The API rejected the request, and would most likely reject it again.", "Read the response, and retry it once the cause is fixed."},
+	call.ReasonUnsafe:       {"The request may have reached the API, and repeating it could apply it twice.", "Check with the API. If it did not arrive, retry it and allow a duplicate."},
+	call.ReasonManualMode:   {"It failed, and this API's retry.mode is manual.", byHand},
+	call.ReasonMethod:       {"It failed, and its method is not among this API's retry.methods.", byHand},
+	call.ReasonOptedOut:     {"It failed, and the application had sent Outrigger-Retry: none.", byHand},
+	call.ReasonCallerLeft:   {"The application hung up before the answer, so it was promised no retry.", "The application may have tried again by itself; check before you retry it."},
+	call.ReasonBodyTooLarge: {"Its body is larger than retry.max_body, so no copy was kept.", cannotResend},
+	call.ReasonNotSealed:    {"No sealed copy of the request was kept.", cannotResend},
+	call.ReasonNotPromised:  {"The agent could not store it safely, so the application was given the failure.", "The application may have tried again by itself; check before you retry it."},
+	call.ReasonAnswered:     {"It failed after the reply had begun to reach the application.", byHand},
+	call.ReasonUnlisted:     {"Its host is not in the policy, so no copy was kept.", "List the host in the policy to make later calls retryable."},
+	call.ReasonSuperseded:   {"A newer write to the same URL succeeded, and this one could undo it.", byHand},
+	call.ReasonUnsealable:   {"Its sealed copy could not be opened, most likely because its key has left the key ring.", "Put the key back in the ring, then retry it."},
+	call.ReasonRetryFailed:  {"The retry that someone asked for failed too.", byHand},
+	call.ReasonMaxRetries:   {"It used all of retry.max_retries.", byHand},
+	call.ReasonMaxAge:       {"It was still undelivered after retry.max_age.", byHand},
+	call.ReasonCancelled:    {"Someone cancelled it.", byHand},
+}
+
+// Reasons lists every reason, in alphabetical order.
+func Reasons() []call.Reason { return slices.Sorted(maps.Keys(explanations)) }
+
+// Explain says why a call is in its state, and what happens next.
+func Explain(state call.State, reason call.Reason) Explanation {
+	switch {
+	case state == call.Success:
+		return Explanation{"The API accepted it.", "Nothing more happens."}
+	case state == call.Skipped && reason == call.ReasonForcedOpen:
+		return Explanation{"It was never sent, because someone was holding the API's breaker open.", byHand}
+	case state == call.Skipped:
+		return Explanation{"It was never sent, because the API's breaker was open.", byHand}
+	case state != call.Retrying && reason == call.ReasonUnauthorized:
+		return Explanation{"The API refused its credentials.", "Fix the credentials. A retry sends the old ones unless retry.refresh_headers or a transform replaces them."}
+	}
+	if e, ok := explanations[reason]; ok {
+		return e
+	}
+	return Explanation{"It was not delivered.", byHand}
+}

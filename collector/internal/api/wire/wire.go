@@ -1,0 +1,77 @@
+// Package wire holds the types of the REST API. The server, the console and
+// the CLI share them, so it imports no server or storage code.
+//
+// Users script against the JSON names: add to them, but never rename one.
+package wire
+
+import (
+	"fmt"
+	"net/http"
+)
+
+// Prefix is the path under which every route lives.
+const Prefix = "/api/v1"
+
+// Limits on the size of a page.
+const (
+	DefaultLimit = 100
+	MaxLimit     = 1000
+)
+
+// List is one page of items.
+type List[T any] struct {
+	Items []T    `json:"items" nullable:"false"`
+	Next  string `json:"next" doc:"The cursor of the next page; empty on the last."`
+}
+
+// Page asks for part of a list. Its zero value is the first DefaultLimit items.
+type Page struct {
+	Limit  int
+	Cursor string
+}
+
+// Code names a refusal, for programs to tell them apart.
+type Code string
+
+const (
+	CodeInvalid         Code = "invalid"
+	CodeUnauthenticated Code = "unauthenticated"
+	CodeForbidden       Code = "forbidden"
+	CodeNotFound        Code = "not_found"
+	CodeConflict        Code = "conflict"
+	CodeUnsafe          Code = "unsafe_to_repeat"
+	CodeDelivered       Code = "already_delivered"
+	CodeNotSealed       Code = "not_sealed"
+	CodeUnderWay        Code = "under_way"
+	CodeUnavailable     Code = "unavailable"
+	CodeInternal        Code = "internal"
+)
+
+// Problem is an RFC 9457 error body. Its Detail is fit to show to the user.
+type Problem struct {
+	Title     string `json:"title"`
+	Status    int    `json:"status"`
+	Detail    string `json:"detail"`
+	Code      Code   `json:"code"`
+	Parameter string `json:"parameter,omitempty" doc:"The parameter or field at fault."`
+}
+
+// NewProblem returns a refusal with the given HTTP status.
+func NewProblem(status int, code Code, format string, args ...any) *Problem {
+	return &Problem{Title: http.StatusText(status), Status: status, Code: code, Detail: fmt.Sprintf(format, args...)}
+}
+
+// Invalid refuses the value of one parameter.
+func Invalid(parameter, format string, args ...any) *Problem {
+	p := NewProblem(http.StatusBadRequest, CodeInvalid, "%s: %s", parameter, fmt.Sprintf(format, args...))
+	p.Parameter = parameter
+	return p
+}
+
+func (p *Problem) Error() string { return p.Detail }
+
+// GetStatus gives the REST framework the status to answer with.
+func (p *Problem) GetStatus() int { return p.Status }
+
+// ContentType gives the REST framework the media type to answer with.
+func (p *Problem) ContentType(string) string { return "application/problem+json" }
