@@ -1,0 +1,133 @@
+package store
+
+import (
+	"context"
+	"embed"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+)
+
+//go:embed migrations/*.sql
+var migrationFiles embed.FS
+
+// ClickHouse error codes.
+const codeUnknownDatabase = 81
+
+const createLedger = `CREATE TABLE IF NOT EXISTS migrations (name String, applied_at DateTime DEFAULT now())
+ENGINE = %sMergeTree ORDER BY name`
+
+// engines is what a migration's template sees.
+type engines struct {
+	Replicated string // "Replicated" in a Replicated database, and otherwise empty
+}
+
+// Migrate creates the database if it is missing, and applies the migrations
+// that it lacks. ClickHouse has no lock to take, so every statement is safe to
+// run twice and several collectors may do this at once.
+func (s *Store) Migrate(ctx context.Context) error {
+	if err := s.ensureDatabase(ctx); err != nil {
+		return err
+	}
+	var version, engine string
+	const describe = "SELECT version(), engine FROM system.databases WHERE name = currentDatabase()"
+	if err := s.conn.QueryRow(ctx, describe).Scan(&version, &engine); err != nil {
+		return fmt.Errorf("ask ClickHouse for its version: %w", err)
+	}
+	if err := CheckVersion(version); err != nil {
+		return err
+	}
+	var kind engines
+	if engine == "Replicated" {
+		kind.Replicated = engine
+	}
+	if err := s.conn.Exec(ctx, fmt.Sprintf(createLedger, kind.Replicated)); err != nil {
+		return fmt.Errorf("create the migrations table: %w", err)
+	}
+	rows, err := s.conn.Query(ctx, "SELECT name FROM migrations")
+	applied, err := collect(rows, err, func(row driver.Rows, name *string) error { return row.Scan(name) })
+	if err != nil {
+		return fmt.Errorf("list the applied migrations: %w", err)
+	}
+	all, err := migrations(kind)
+	if err != nil {
+		return err
+	}
+	for _, m := range all {
+		if slices.Contains(applied, m.name) {
+			continue
+		}
+		for _, statement := range m.statements {
+			if err := s.conn.Exec(ctx, statement); err != nil {
+				return fmt.Errorf("migration %s: %w", m.name, err)
+			}
+		}
+		if err := s.conn.Exec(ctx, "INSERT INTO migrations (name) SELECT {name:String}", clickhouse.Named("name", m.name)); err != nil {
+			return fmt.Errorf("note migration %s: %w", m.name, err)
+		}
+	}
+	return nil
+}
+
+// CheckVersion returns ErrTooOld for a server version that is not supported.
+func CheckVersion(version string) error {
+	var major, minor int
+	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil {
+		return fmt.Errorf("read the ClickHouse version %q: %w", version, err)
+	}
+	if major < oldestMajor || major == oldestMajor && minor < oldestMinor {
+		return fmt.Errorf("the server is ClickHouse %s, but %w", version, ErrTooOld)
+	}
+	return nil
+}
+
+func (s *Store) ensureDatabase(ctx context.Context) error {
+	err := s.Ping(ctx)
+	if refusal := (*clickhouse.Exception)(nil); !errors.As(err, &refusal) || refusal.Code != codeUnknownDatabase {
+		return err
+	}
+	options := *s.options
+	options.Auth.Database = ""
+	conn, err := clickhouse.Open(&options)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	name := s.options.Auth.Database
+	if err := conn.Exec(ctx, "CREATE DATABASE IF NOT EXISTS {name:Identifier}", clickhouse.Named("name", name)); err != nil {
+		return fmt.Errorf("create the database %q: %w", name, err)
+	}
+	return nil
+}
+
+type migration struct {
+	name       string
+	statements []string
+}
+
+// migrations returns the embedded migrations in order.
+func migrations(kind engines) ([]migration, error) {
+	files, err := migrationFiles.ReadDir("migrations")
+	if err != nil {
+		return nil, err
+	}
+	var all []migration
+	for _, file := range files {
+		source, err := template.ParseFS(migrationFiles, "migrations/"+file.Name())
+		if err != nil {
+			return nil, err
+		}
+		var text strings.Builder
+		if err := source.Execute(&text, kind); err != nil {
+			return nil, err
+		}
+		statements := strings.Split(strings.TrimSuffix(strings.TrimSpace(text.String()), ";"), ";\n")
+		all = append(all, migration{name: file.Name(), statements: statements})
+	}
+	return all, nil
+}

@@ -1,0 +1,28 @@
+// Package storetest gives a test a migrated store of its own. The test's
+// package calls chtest.Main from TestMain.
+package storetest
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/collector/internal/devstack/chtest"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+)
+
+// New returns a store on a fresh database.
+func New(t testing.TB) *store.Store {
+	t.Helper()
+	return At(t, chtest.DSN(t))
+}
+
+// At returns a store on the given database, for a test that also queries it directly.
+func At(t testing.TB, dsn string) *store.Store {
+	t.Helper()
+	s, err := store.Open(t.Context(), dsn)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = s.Close() })
+	require.NoError(t, s.Migrate(t.Context()))
+	return s
+}
