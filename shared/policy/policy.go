@@ -2,9 +2,15 @@
 //
 // A Policy is resolved (every API holds its inherited values) and never changes
 // after it is made; a reload makes a new one.
+//
+// The struct tags are the one definition of the file, from which both the reader
+// and the JSON Schema work: json is the key, min and max the range (no number may
+// be negative), unit how a number is written, is the kind of a string, and need
+// marks a required key.
 package policy
 
 import (
+	"encoding/json"
 	"time"
 
 	"github.com/outrigger-io/outrigger/shared/call"
@@ -12,41 +18,59 @@ import (
 
 // Policy is a whole policy file.
 type Policy struct {
-	Unlisted  *API // the settings of hosts that no API matches
-	Bypass    []string
-	APIs      []*API
-	Alerts    []Alert
-	Retention Retention
+	Unlisted  *API      `json:"unlisted"` // the settings of hosts that no API matches
+	Bypass    []string  `json:"bypass"`
+	APIs      []*API    `json:"apis"`
+	Alerts    []Alert   `json:"alerts"`
+	Retention Retention `json:"retention"`
+
+	version  string
+	workload string // set by ForWorkload
+	warnings []Problem
+	byName   map[string]*API
+	routes   routes
+	bypass   []hostPattern
 }
 
 // API is one listed API, or the settings for unlisted hosts.
 type API struct {
-	Name       string
-	Title      string
-	Owner      string
-	Match      []string
-	Workloads  []string
-	Inspect    bool
-	Timeout    time.Duration
-	Proxy      string
-	TLS        TLS
-	Outcomes   []OutcomeRule
-	Breaker    Breaker
-	Retry      Retry
-	Health     Health
-	Record     Record
-	Transforms []Transform
+	Name       string        `json:"name" is:"name" need:"true" doc:"The lasting key: lower-case letters, digits, dot, dash."`
+	Title      string        `json:"title" doc:"The name shown to people."`
+	Owner      string        `json:"owner" doc:"The team that answers for this API."`
+	Match      []string      `json:"match" is:"pattern" need:"true" doc:"URL patterns, such as https://crm.example.com/v2/*. The most specific wins."`
+	Workloads  []string      `json:"workloads" is:"workloads" doc:"Whom this entry applies to: names, NAMESPACE/* or *."`
+	Inspect    bool          `json:"inspect" doc:"false tunnels this host's HTTPS unopened."`
+	Timeout    time.Duration `json:"timeout" doc:"The wait for a live call's response headers; 0 leaves it to the application."`
+	Proxy      string        `json:"proxy" is:"proxy" doc:"A corporate proxy to go through."`
+	TLS        TLS           `json:"tls" doc:"Files on the agent's host, used towards the API."`
+	Outcomes   []OutcomeRule `json:"outcomes" doc:"The first rule whose conditions all hold decides a reply's outcome."`
+	Breaker    Breaker       `json:"breaker" doc:"When calls fail fast."`
+	Retry      Retry         `json:"retry" doc:"Which failed calls are sent again, and when."`
+	Health     Health        `json:"health" doc:"How the API is probed."`
+	Record     Record        `json:"record" doc:"What is kept of a call."`
+	Transforms []Transform   `json:"transforms" doc:"Plugins run on every attempt, in order."`
+
+	probeURL string
 }
 
 // TLS names files on the agent's host, used towards the API.
 type TLS struct {
-	CAFile, CertFile, KeyFile string
+	CAFile   string `json:"ca_file" doc:"PEM roots to trust."`
+	CertFile string `json:"cert_file" doc:"A PEM client certificate."`
+	KeyFile  string `json:"key_file" doc:"The client certificate's PEM key."`
 }
 
 // OutcomeRule overrides the default outcome of the replies that it matches.
 type OutcomeRule struct {
-	Outcome      call.Outcome
-	TripsBreaker *bool // nil: by the status
+	Status       []StatusRange     `json:"status" doc:"Statuses, such as 403, 5xx or 500-504."`
+	Header       map[string]string `json:"header" doc:"Response headers and their values; * is any value."`
+	JSON         json.RawMessage   `json:"json,omitempty" doc:"Fields that the JSON body must have."`
+	BodyContains string            `json:"body_contains" doc:"Text that the body must contain."`
+	Outcome      call.Outcome      `json:"outcome" need:"true" doc:"What such a reply means."`
+	// TripsBreaker is nil when the status decides.
+	TripsBreaker *bool `json:"trips_breaker" doc:"Whether it counts against the breaker. By default the status decides."`
+
+	fields any // JSON, decoded
 }
 
 // BreakerMode says what an open breaker does to calls.
@@ -60,16 +84,16 @@ const (
 
 // Breaker holds an API's thresholds.
 type Breaker struct {
-	Mode               BreakerMode
-	FailureThreshold   int
-	FailureRate        float64
-	Window             time.Duration
-	MinCalls           int
-	Cooldown           time.Duration
-	HalfOpenTrialCalls int
-	AbandonedAfter     time.Duration
-	MaxOpenPercent     float64
-	Rationale          string
+	Mode               BreakerMode   `json:"mode" doc:"observe records what the breaker would do."`
+	FailureThreshold   int           `json:"failure_threshold" min:"1" doc:"Failures with no success since that open the breaker."`
+	FailureRate        float64       `json:"failure_rate" min:"0.001" max:"1" unit:"share" doc:"The share of failures within the window that opens it."`
+	Window             time.Duration `json:"window" min:"10ms" doc:"The period over which the failure rate is taken."`
+	MinCalls           int           `json:"min_calls" min:"1" doc:"Calls in the window before the rate counts."`
+	Cooldown           time.Duration `json:"cooldown" min:"1ms" doc:"How long it stays open before a trial."`
+	HalfOpenTrialCalls int           `json:"half_open_trial_calls" min:"1" doc:"Calls on trial at once, fleet-wide."`
+	AbandonedAfter     time.Duration `json:"abandoned_after" min:"1ms" doc:"A caller that gives up after this long with no headers counts as a failure."`
+	MaxOpenPercent     float64       `json:"max_open_percent" max:"100" unit:"percent" doc:"Open time over 7 days above this is a breach."`
+	Rationale          string        `json:"rationale" doc:"Why these numbers; shown in the console."`
 }
 
 // RetryMode says who owns a failed call.
@@ -83,42 +107,42 @@ const (
 
 // Retry says which failed calls are sent again, and when.
 type Retry struct {
-	Mode            RetryMode
-	Methods         []string
-	MaxRetries      int
-	MaxAge          time.Duration
-	Backoff         Backoff
-	Timeout         time.Duration
-	Rate            float64 // a second, fleet-wide; 0 is unlimited
-	Idempotency     Idempotency
-	AllowDuplicates bool
-	RefreshHeaders  []string
-	Via             string
-	MaxBody         int64
+	Mode            RetryMode     `json:"mode" doc:"fail_and_queue shows the application the failure; accept_and_queue answers 202."`
+	Methods         []string      `json:"methods" is:"method" doc:"The methods that are retried automatically."`
+	MaxRetries      int           `json:"max_retries" doc:"Automatic retries of one call."`
+	MaxAge          time.Duration `json:"max_age" min:"1ms" doc:"How long a call is retried."`
+	Backoff         Backoff       `json:"backoff" doc:"The waits between a call's retries."`
+	Timeout         time.Duration `json:"timeout" min:"1ms" doc:"The time allowed for one retry."`
+	Rate            float64       `json:"rate" unit:"rate" doc:"Retries a second, fleet-wide; 0 is unlimited."`
+	Idempotency     Idempotency   `json:"idempotency" doc:"How the API recognises a repeat."`
+	AllowDuplicates bool          `json:"allow_duplicates" doc:"Retry writes that may have happened."`
+	RefreshHeaders  []string      `json:"refresh_headers" is:"header" doc:"Headers that take the newest value this workload sent. Only for single-account APIs."`
+	Via             string        `json:"via" is:"workload" doc:"The workload that sends retries when none of the caller's agents is left."`
+	MaxBody         int64         `json:"max_body" max:"16MiB" unit:"bytes" doc:"The largest request body that can be retried."`
 }
 
 // Backoff spaces a call's retries.
 type Backoff struct {
-	Initial time.Duration
-	Factor  float64
-	Max     time.Duration
-	Jitter  float64
+	Initial time.Duration `json:"initial" min:"1ms" doc:"The wait before the first retry."`
+	Factor  float64       `json:"factor" min:"1" max:"100" doc:"Each wait is this many times the last."`
+	Max     time.Duration `json:"max" min:"1ms" doc:"The longest wait."`
+	Jitter  float64       `json:"jitter" max:"1" unit:"share" doc:"The share by which a wait varies at random."`
 }
 
 // Idempotency names the header by which the API recognises a repeat.
 type Idempotency struct {
-	Header string
-	TTL    time.Duration
-	Add    bool
+	Header string        `json:"header" is:"header" doc:"Name it only if the API honours it."`
+	TTL    time.Duration `json:"ttl" min:"1ms" doc:"How long the API remembers a key."`
+	Add    bool          `json:"add" doc:"Give a key to calls that have none."`
 }
 
 // Health says how the API is probed.
 type Health struct {
-	URL            string
-	Interval       time.Duration // 0: no probes
-	Timeout        time.Duration
-	UnhealthyAfter int
-	HealthyAfter   int
+	URL            string        `json:"url" is:"probe" doc:"A URL, or a path on the API's origin. By default GET /, where any status under 500 is healthy."`
+	Interval       time.Duration `json:"interval" doc:"The time between probes; 0 sends none."`
+	Timeout        time.Duration `json:"timeout" min:"1ms" doc:"The time allowed for a probe."`
+	UnhealthyAfter int           `json:"unhealthy_after" min:"1" doc:"Failed probes in a row that pause retries."`
+	HealthyAfter   int           `json:"healthy_after" min:"1" doc:"Good probes in a row that resume them."`
 }
 
 // Bodies says which calls keep their bodies.
@@ -132,16 +156,31 @@ const (
 
 // Record says what is kept of a call.
 type Record struct {
-	Bodies     Bodies
-	MaxBody    int64
-	Redact     []string
-	RedactPath bool
-	Seal       bool
+	Bodies     Bodies   `json:"bodies" doc:"Which calls keep their bodies."`
+	MaxBody    int64    `json:"max_body" max:"4MiB" unit:"bytes" doc:"How much of a body is kept."`
+	Redact     []string `json:"redact" is:"field" doc:"Header, query, JSON, form and XML names, added to the built-in list."`
+	RedactPath bool     `json:"redact_path" doc:"For APIs whose path is the secret."`
+	Seal       bool     `json:"seal" doc:"false keeps nothing to retry from."`
 }
+
+// Phase says which half of a call a transform sees.
+type Phase string
+
+const (
+	PhaseRequest  Phase = "request"
+	PhaseResponse Phase = "response"
+)
 
 // Transform is one step of an API's plugin chain.
 type Transform struct {
-	Plugin string
+	Plugin   string          `json:"plugin" is:"name" need:"true" doc:"NAME runs outrigger-plugin-NAME from the agent's plugin directory."`
+	Phase    Phase           `json:"phase" doc:"What it transforms."`
+	Config   json.RawMessage `json:"config,omitempty" doc:"The plugin's own settings."`
+	Optional bool            `json:"optional" doc:"Go on without this step when it fails."`
+	Timeout  time.Duration   `json:"timeout" min:"1ms" max:"5m" doc:"The time allowed for this step."`
+	MaxBody  int64           `json:"max_body" min:"1" max:"16MiB" unit:"bytes" doc:"The largest body that the step accepts."`
+	Env      []string        `json:"env" is:"variable" doc:"The agent's environment variables that reach the plugin."`
+	SHA256   string          `json:"sha256" is:"sha256" doc:"Run the plugin only if its file has this checksum."`
 }
 
 // AlertType names a kind of alert receiver.
@@ -170,15 +209,18 @@ const (
 
 // Alert is one receiver. No owners, or no events, means all.
 type Alert struct {
-	Type   AlertType
-	URL    string // for email: smtp://user:password@host:port, or smtps://
-	From   string // email only
-	To     []string
-	Owners []string
-	Events []Event
+	Type   AlertType `json:"type" need:"true" doc:"The kind of receiver."`
+	URL    string    `json:"url" need:"true" doc:"Where to send. For email: smtp://user:password@host:port, or smtps://."`
+	From   string    `json:"from" is:"email" doc:"The sender of email."`
+	To     []string  `json:"to" is:"email" doc:"The recipients of email."`
+	Owners []string  `json:"owners" doc:"Only APIs of these owners; none means all."`
+	Events []Event   `json:"events" doc:"Only these events; none means all."`
 }
 
 // Retention says how long each kind of history is kept.
 type Retention struct {
-	Calls, Rollups, Events, Audit time.Duration
+	Calls   time.Duration `json:"calls" min:"1s" doc:"Calls that have ended."`
+	Rollups time.Duration `json:"rollups" min:"1s" doc:"Per-minute counts."`
+	Events  time.Duration `json:"events" min:"1s" doc:"Breaker, health and alert history."`
+	Audit   time.Duration `json:"audit" min:"1s" doc:"The audit log."`
 }

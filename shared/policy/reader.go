@@ -1,0 +1,260 @@
+package policy
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Anchors can make a small file stand for a huge or endless one.
+const (
+	maxValues = 500_000
+	maxDepth  = 64
+)
+
+// reader lays YAML nodes over values that already hold their defaults, which is
+// all that inheritance is. It goes on after a mistake, to report every one.
+type reader struct {
+	name      string
+	lookupEnv func(string) (string, bool)
+	file      *file
+	lines     map[string]int // of every key that the file sets
+	problems  Problems
+	warnings  []Problem
+
+	values, depth int
+	overflowed    bool
+}
+
+// problem places a message at the key, or at its nearest parent that the file sets.
+func (r *reader) problem(key, format string, args ...any) Problem {
+	at := key
+	for at != "" && r.lines[at] == 0 {
+		at = at[:max(strings.LastIndexAny(at, ".["), 0)]
+	}
+	return Problem{File: r.name, Line: r.lines[at], Key: key, Message: fmt.Sprintf(format, args...)}
+}
+
+func (r *reader) fail(key, format string, args ...any) {
+	if !r.overflowed {
+		r.problems = append(r.problems, r.problem(key, format, args...))
+	}
+}
+
+func (r *reader) warn(key, format string, args ...any) {
+	r.warnings = append(r.warnings, r.problem(key, format, args...))
+}
+
+// enter follows an alias and counts the visit. If it returns a node, the caller must leave.
+func (r *reader) enter(n *yaml.Node, key string) *yaml.Node {
+	if r.values++; r.values > maxValues || r.depth >= maxDepth {
+		r.fail(key, "the file nests too deeply or expands to too many values; look for an anchor that refers to itself")
+		r.overflowed = true
+	}
+	if r.overflowed {
+		return nil
+	}
+	r.depth++
+	return resolve(n)
+}
+
+func (r *reader) leave() { r.depth-- }
+
+func resolve(n *yaml.Node) *yaml.Node {
+	if n.Kind == yaml.AliasNode {
+		return n.Alias
+	}
+	return n
+}
+
+func isNull(n *yaml.Node) bool { return n.Kind == yaml.ScalarNode && n.ShortTag() == "!!null" }
+
+func (r *reader) value(n *yaml.Node, v reflect.Value, key string, tag reflect.StructTag) {
+	if n = r.enter(n, key); n == nil {
+		return
+	}
+	defer r.leave()
+	switch {
+	case v.Type() == reflect.TypeFor[json.RawMessage]():
+		v.SetBytes(r.object(n, key))
+	case v.Kind() == reflect.Struct && v.Type() != reflect.TypeFor[StatusRange]():
+		r.section(n, v, key)
+	case v.Kind() == reflect.Slice:
+		r.list(n, v, key, tag)
+	case v.Kind() == reflect.Map:
+		v.Set(reflect.ValueOf(r.headers(n, key)))
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		r.scalar(n, v.Elem(), key, tag)
+	default:
+		r.scalar(n, v, key, tag)
+	}
+}
+
+type entry struct{ key, value *yaml.Node }
+
+// entries lists a mapping's keys, with those merged in by "<<" that it does not set itself.
+func (r *reader) entries(n *yaml.Node, key string) []entry {
+	if isNull(n) {
+		return nil
+	}
+	if n.Kind != yaml.MappingNode {
+		r.fail(key, `expected "key: value" lines here, indented and with a space after each colon`)
+		return nil
+	}
+	var own, merged []entry
+	seen := map[string]int{}
+	for pair := range slices.Chunk(n.Content, 2) {
+		name, value := resolve(pair[0]), pair[1]
+		r.values++
+		switch {
+		case name.ShortTag() == "!!merge":
+			merged = append(merged, r.merged(value, key)...)
+		case seen[name.Value] != 0:
+			r.lines[join(key, name.Value)] = name.Line
+			r.fail(join(key, name.Value), "already set on line %d; keep one of the two", seen[name.Value])
+		default:
+			seen[name.Value] = name.Line
+			own = append(own, entry{name, value})
+		}
+	}
+	for _, e := range merged {
+		if seen[e.key.Value] == 0 {
+			seen[e.key.Value] = e.key.Line
+			own = append(own, e)
+		}
+	}
+	return own
+}
+
+func (r *reader) merged(n *yaml.Node, key string) (all []entry) {
+	if n = r.enter(n, key); n == nil {
+		return nil
+	}
+	defer r.leave()
+	if n.Kind != yaml.SequenceNode {
+		return r.entries(n, key)
+	}
+	for _, item := range n.Content {
+		all = append(all, r.merged(item, key)...)
+	}
+	return all
+}
+
+func join(parent, name string) string { return strings.TrimPrefix(parent+"."+name, ".") }
+
+// keyOf returns a field's key in the file, or "" if it has none.
+func keyOf(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
+}
+
+// section reads a struct in the order of its fields, so the defaults are complete
+// before any API wherever they stand in the file.
+func (r *reader) section(n *yaml.Node, v reflect.Value, key string) {
+	before := len(r.problems)
+	entries := r.entries(n, key)
+	var known, missing []string
+	for i := range v.NumField() {
+		field := v.Type().Field(i)
+		name := keyOf(field)
+		if name == "" {
+			continue
+		}
+		child := join(key, name)
+		known = append(known, name)
+		if child == "unlisted" {
+			r.file.Unlisted = unlistedFrom(r.file.Defaults)
+		}
+		if at := slices.IndexFunc(entries, func(e entry) bool { return e.key.Value == name }); at >= 0 {
+			r.lines[child] = entries[at].key.Line
+			if why := misplaced[child]; why != "" {
+				r.fail(child, "%s", why)
+				continue
+			}
+			r.value(entries[at].value, v.Field(i), child, field.Tag)
+		}
+		if field.Tag.Get("need") != "" && misplaced[child] == "" && v.Field(i).Len() == 0 {
+			missing = append(missing, name)
+		}
+	}
+	for _, e := range entries {
+		name := e.key.Value
+		if slices.Contains(known, name) || key == "" && strings.HasPrefix(name, "x-") {
+			continue
+		}
+		r.lines[join(key, name)] = e.key.Line
+		r.fail(join(key, name), "unknown key %.64q; %s", name, unknownKeyFix(name, key, known))
+	}
+	if len(r.problems) > before {
+		return // what seems to be missing is most likely the key that was mistyped
+	}
+	for _, name := range missing {
+		r.fail(key, "%q is missing or empty; add it", name)
+	}
+	if backoff, ok := v.Addr().Interface().(*Backoff); ok {
+		r.orderBackoff(backoff, key)
+	}
+}
+
+// unknownKeyFix looks for the key at another level of an API, where a slip of
+// indentation would have taken it from, before it looks for a misspelling.
+func unknownKeyFix(name, parent string, known []string) string {
+	fix := suggest(name, known)
+	if strings.HasPrefix(fix, "did") {
+		return fix
+	}
+	if home := findKey(reflect.TypeFor[API](), name); home != "" && !strings.HasPrefix(parent, "alerts") && parent != "retention" {
+		return fmt.Sprintf("an API has it as %q, so check the indentation", home)
+	}
+	return fix
+}
+
+func findKey(t reflect.Type, name string) string {
+	nested := ""
+	for field := range t.Fields() {
+		switch key := keyOf(field); {
+		case key == name:
+			return key
+		case nested == "" && field.Type.Kind() == reflect.Struct:
+			if found := findKey(field.Type, name); found != "" {
+				nested = join(key, found)
+			}
+		}
+	}
+	return nested
+}
+
+// list replaces what was inherited. A lone value is a list of one, and a key with
+// nothing after it inherits.
+func (r *reader) list(n *yaml.Node, v reflect.Value, key string, tag reflect.StructTag) {
+	if isNull(n) {
+		return
+	}
+	items := n.Content
+	if n.Kind != yaml.SequenceNode {
+		if n.Kind == yaml.MappingNode {
+			r.fail(key, `expected a list; start each entry with "- "`)
+			return
+		}
+		items = []*yaml.Node{n}
+	}
+	v.SetZero()
+	for i, item := range items {
+		element := reflect.New(v.Type().Elem())
+		switch e := element.Interface().(type) {
+		case *API:
+			*e = r.file.Defaults
+		case *Transform:
+			*e = defaultTransform()
+		}
+		child := fmt.Sprintf("%s[%d]", key, i)
+		r.lines[child] = item.Line
+		r.value(item, element.Elem(), child, tag)
+		v.Set(reflect.Append(v, element.Elem()))
+	}
+}
