@@ -1,0 +1,30 @@
+// Package record turns what the pipeline saw into records: it removes the
+// secrets, spools the result, and feeds the metrics and spans.
+package record
+
+import (
+	"net/http"
+
+	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/policy"
+)
+
+// Exchange is one attempt as it happened, secrets included. The URL and Error of
+// its Record are raw; the recorder fills in Request and Response. The recorder
+// changes nothing in an Exchange, and keeps no reference to it.
+type Exchange struct {
+	call.Record
+	API            *policy.API // nil when the agent has no settings for it
+	RequestHeader  http.Header
+	ResponseHeader http.Header
+	RequestBody    Capture
+	ResponseBody   Capture
+	Secrets        []string // further values to remove, such as those that plugins added
+}
+
+// Capture is the start of a body, as it was on the wire.
+type Capture struct {
+	Data     []byte
+	Size     int64 // of the whole body, as far as it was read
+	Complete bool  // Data is the whole body
+}
