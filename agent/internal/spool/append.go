@@ -1,0 +1,120 @@
+package spool
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+// lane is guarded by Spool.mu, except where noted.
+type lane struct {
+	name     Lane
+	wake     chan struct{}
+	pending  *group     // gathering records
+	writing  *group     // in the writer's hands
+	segments []*segment // oldest first; only the last can be open
+	spare    [][]byte   // buffers of written groups
+
+	records, bytes int64 // everything in the lane, pending included
+	memoryBytes    int64
+	diskError      error
+
+	file sync.Mutex // held to write to, or seal, the open segment; taken before Spool.mu
+}
+
+func newLane(name Lane) *lane { return &lane{name: name, wake: make(chan struct{}, 1)} }
+
+// group is the records of one write. Promises are kept apart because a failed
+// write takes them back, while the other records go on from memory.
+type group struct {
+	plain, promises frames
+	started         time.Time // of the write
+
+	done    chan struct{}   // closed after the write; the fields below are then set
+	err     error           // the promises were not kept
+	shipped <-chan struct{} // closed when the collector has them
+}
+
+func (g *group) size() int { return len(g.plain.data) + len(g.promises.data) }
+
+// Add copies a record into a lane. It never waits for the disk.
+func (s *Spool) Add(name Lane, record []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := s.lanes[name]
+	switch {
+	case s.closed || l.backedUp():
+		s.dropped[LossDisk]++
+	case s.lanes[Urgent].bytes+framedSize(record) > s.size:
+		s.dropped[LossFull]++
+	default:
+		s.enqueue(l, &l.gather().plain, record)
+	}
+}
+
+// Promise returns once the record is durable in the urgent lane; shipped is
+// closed when the collector has it. After an error the record never ships.
+func (s *Spool) Promise(record []byte) (shipped <-chan struct{}, err error) {
+	g, err := s.enqueuePromise(record)
+	if err != nil {
+		return nil, err
+	}
+	<-g.done // no way out: the answer must match what is on disk
+	return g.shipped, g.err
+}
+
+func (s *Spool) enqueuePromise(record []byte) (*group, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	l := s.lanes[Urgent]
+	switch {
+	case s.closed:
+		return nil, ErrClosed
+	case l.bytes+framedSize(record) > s.size-s.size/10: // the last tenth is for the results of retries
+		return nil, ErrFull
+	case l.writing != nil && time.Since(l.writing.started) > stallLimit:
+		return nil, ErrStalled
+	}
+	g := l.gather()
+	s.enqueue(l, &g.promises, record)
+	return g, nil
+}
+
+// Sync waits until the urgent records added so far have been written.
+func (s *Spool) Sync() {
+	s.mu.Lock()
+	l := s.lanes[Urgent]
+	g := l.pending
+	if g == nil {
+		g = l.writing
+	}
+	s.mu.Unlock()
+	if g != nil {
+		<-g.done
+	}
+}
+
+// backedUp leaves promises out: their callers wait, which bounds them.
+func (l *lane) backedUp() bool {
+	return l.pending != nil && len(l.pending.plain.data) > maxPendingBytes
+}
+
+func (l *lane) gather() *group {
+	if l.pending == nil {
+		l.pending = &group{done: make(chan struct{})}
+		select {
+		case l.wake <- struct{}{}:
+		default:
+		}
+	}
+	return l.pending
+}
+
+func (s *Spool) enqueue(l *lane, to *frames, record []byte) {
+	if last := len(l.spare) - 1; to.data == nil && last >= 0 {
+		to.data, l.spare = l.spare[last], slices.Delete(l.spare, last, last+1)
+	}
+	to.add(record)
+	l.records++
+	l.bytes += framedSize(record)
+}
