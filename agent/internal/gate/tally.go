@@ -1,0 +1,53 @@
+package gate
+
+import (
+	"slices"
+	"time"
+)
+
+// maxExpected bounds how long the fleet waits for this agent's next success.
+const maxExpected = 30 * time.Second
+
+// tally is the results that Redis has not been told of.
+type tally struct {
+	unsent
+	lastSuccess time.Time
+	gaps        [5]time.Duration // between the latest successes
+	nextGap     int
+}
+
+type unsent struct {
+	successes, failures int
+	run                 int // the failures after the last success
+	runStart            time.Time
+}
+
+func (t *tally) add(at time.Time, result Result) {
+	if result == Failure {
+		t.failures++
+		if t.run++; t.run == 1 {
+			t.runStart = at
+		}
+		return
+	}
+	if !t.lastSuccess.IsZero() {
+		t.gaps[t.nextGap] = at.Sub(t.lastSuccess)
+		t.nextGap = (t.nextGap + 1) % len(t.gaps)
+	}
+	t.successes++
+	t.run, t.lastSuccess = 0, at
+}
+
+func (t *tally) take() unsent {
+	taken := t.unsent
+	t.unsent = unsent{}
+	return taken
+}
+
+// expected is the time by which traffic at its usual pace brings another
+// success. The median ignores a pause between bursts, and is 0 until there is a pace.
+func (t *tally) expected() time.Time {
+	gaps := t.gaps
+	slices.Sort(gaps[:])
+	return t.lastSuccess.Add(min(3*gaps[len(gaps)/2], maxExpected))
+}

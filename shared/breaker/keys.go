@@ -1,0 +1,43 @@
+package breaker
+
+import (
+	_ "embed"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Every key has the same hash tag, so that one script can reach them all in a Cluster.
+const (
+	agentPrefix = "outrigger:v1:breaker:"
+
+	boardKey    = agentPrefix + "{b}:board"     // hash: API -> View, and the "#" fields of the epoch
+	machinesKey = agentPrefix + "{b}:machines"  // hash: API -> the whole machine, read only by Lua
+	logKey      = agentPrefix + "{b}:log"       // list of Entry, until a collector has stored them
+	reporterKey = agentPrefix + "{b}:reporter:" // + id; hash: API -> Reporter. It expires
+	channel     = agentPrefix + "changed"
+
+	overridesKey = "outrigger:v1:override:{b}" // hash: API -> Override. Agents may only read it
+)
+
+// AgentACL is the ACL rules that an agent needs, and no more. They need Redis 7.
+var AgentACL = []string{
+	"resetkeys", "~" + agentPrefix + "*", "%R~" + overridesKey,
+	"resetchannels", "&" + channel,
+	"-@all", "+hello", "+ping", "+select", "+time", "+eval", "+evalsha", "+publish", "+subscribe",
+	"+hget", "+hmget", "+hgetall", "+hset", "+hincrby", "+pexpire", "+del", "+rpush", "+lpop",
+	"+cluster|slots", "+command", "+asking",
+}
+
+var (
+	//go:embed rules.lua
+	rulesLua string
+	//go:embed board.lua
+	boardLua string
+	//go:embed sync.lua
+	syncLua string
+	//go:embed override.lua
+	overrideLua string
+
+	syncScript     = redis.NewScript(rulesLua + boardLua + syncLua)
+	overrideScript = redis.NewScript(rulesLua + boardLua + overrideLua)
+)
