@@ -47,19 +47,23 @@ func (f *LogFilter) ReplaceAttr(_ []string, attr slog.Attr) slog.Attr {
 	if kind := attr.Value.Kind(); kind != slog.KindString && kind != slog.KindAny || attr.Key == slog.LevelKey {
 		return attr
 	}
-	var r Redactor
-	if r.isSecret([]byte(attr.Key)) {
+	if new(Redactor).isSecret([]byte(attr.Key)) {
 		return slog.String(attr.Key, call.Redacted)
 	}
+	text := attr.Value.String()
+	if clean := f.Clean(text); clean != text {
+		return slog.String(attr.Key, clean)
+	}
+	return attr
+}
+
+// Clean returns text without the secrets that the filter knows.
+func (f *LogFilter) Clean(text string) string {
+	var r Redactor
 	f.mu.Lock()
 	for _, value := range f.recent {
 		learn(&r, value, minCredential)
 	}
 	f.mu.Unlock()
-	text := attr.Value.String()
-	clean := r.Text(nil, r.Echoes([]byte(text), false))
-	if clean = bearer.ReplaceAll(clean, []byte("$1 "+call.Redacted)); string(clean) != text {
-		return slog.String(attr.Key, string(clean))
-	}
-	return attr
+	return bearer.ReplaceAllString(string(r.Text(nil, r.Echoes([]byte(text), false))), "$1 "+call.Redacted)
 }

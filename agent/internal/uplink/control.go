@@ -1,0 +1,125 @@
+package uplink
+
+import (
+	"context"
+	"strings"
+	"time"
+
+	"github.com/outrigger-io/outrigger/agent/internal/spool"
+	"github.com/outrigger-io/outrigger/shared/control"
+	"github.com/outrigger-io/outrigger/shared/version"
+)
+
+// runControl keeps a control stream open. It logs a failure once, not at every try.
+func (u *Uplink) runControl(ctx context.Context, agent Agent) {
+	wait, lastFailure := newBackOff(), ""
+	for {
+		err := u.converse(ctx, agent)
+		if u.connected.Swap(false) {
+			wait.Reset()
+			lastFailure = ""
+		}
+		if ctx.Err() == nil && err.Error() != lastFailure {
+			lastFailure = err.Error()
+			u.log.Warn("not connected to the collector; calls still flow, and their records wait in the spool", "error", err)
+		}
+		if !sleep(ctx, wait.NextBackOff()) {
+			return
+		}
+	}
+}
+
+// converse serves one stream until it fails. Its orders outlive it: their results take the spool.
+func (u *Uplink) converse(ctx context.Context, agent Agent) error {
+	streamCtx, hangUp := context.WithCancel(ctx)
+	defer hangUp()
+	stream, err := control.NewControlClient(u.conn).Connect(streamCtx)
+	if err != nil {
+		return err
+	}
+	finished := make(chan *control.Finished, capacity)
+	spoken := make(chan struct{})
+	go func() {
+		defer close(spoken)
+		u.speak(streamCtx, stream, agent, finished)
+	}()
+	defer func() { hangUp(); <-spoken }()
+	finish := func(message *control.Finished) {
+		select {
+		case finished <- message:
+		case <-streamCtx.Done():
+		}
+	}
+
+	for {
+		message, err := stream.Recv()
+		if err != nil {
+			return err
+		}
+		switch message := message.GetMessage().(type) {
+		case *control.CollectorMessage_Config:
+			if !u.connected.Swap(true) {
+				u.log.Info("connected to the collector", "workload", message.Config.GetWorkload(), "agent", u.id)
+			}
+			if err := agent.Configure(message.Config); err != nil {
+				u.log.Error("the collector's policy was not applied; the last one stays in force", "error", err)
+			}
+			u.announce()
+		case *control.CollectorMessage_Retry:
+			u.startRetry(agent, message.Retry, finish)
+		case *control.CollectorMessage_Probe:
+			u.startProbe(agent, message.Probe)
+		}
+	}
+}
+
+// speak is the stream's only sender. A failed Send ends the stream, and Recv then says why.
+func (u *Uplink) speak(ctx context.Context, stream control.Control_ConnectClient, agent Agent, finished <-chan *control.Finished) {
+	ticker := time.NewTicker(control.StatusInterval)
+	defer ticker.Stop()
+	next := &control.AgentMessage{Message: &control.AgentMessage_Hello{Hello: &control.Hello{
+		AgentId: u.id, Hostname: validText(u.hostname), Version: version.Version, Capacity: capacity, Status: u.status(agent),
+	}}}
+	for stream.Send(next) == nil {
+		select {
+		case message := <-finished:
+			next = &control.AgentMessage{Message: &control.AgentMessage_Finished{Finished: message}}
+			continue
+		case <-ticker.C:
+		case <-u.news:
+		case <-ctx.Done():
+			return
+		}
+		next = &control.AgentMessage{Message: &control.AgentMessage_Status{Status: u.status(agent)}}
+	}
+}
+
+func (u *Uplink) status(agent Agent) *control.Status {
+	stats := u.options.Spool.Stats()
+	status := &control.Status{
+		ClockMs:      u.clock(),
+		Draining:     u.orders.isDraining(),
+		SpoolRecords: uint64(stats.Records[spool.Urgent] + stats.Records[spool.Ordinary]),
+		SpoolBytes:   uint64(stats.Bytes[spool.Urgent] + stats.Bytes[spool.Ordinary]),
+	}
+	for _, count := range stats.Dropped {
+		status.DroppedRecords += count
+	}
+	agent.Describe(status)
+	problems, failures := status.Problems, status.TrustFailures
+	if stats.DiskError != nil {
+		problems = append(problems, &control.Problem{Message: "the spool cannot be written: " + stats.DiskError.Error()})
+	}
+
+	// These hold text from clients and plugins, and one invalid string would end the stream.
+	status.Problems, status.TrustFailures = nil, map[string]uint64{}
+	for _, problem := range problems {
+		status.Problems = append(status.Problems, &control.Problem{Api: problem.GetApi(), Message: validText(problem.GetMessage())})
+	}
+	for host, count := range failures {
+		status.TrustFailures[validText(host)] += count
+	}
+	return status
+}
+
+func validText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }

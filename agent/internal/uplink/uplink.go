@@ -1,0 +1,121 @@
+// Package uplink is the agent's connection to its collector: the control stream
+// brings policy and orders in, and OTLP takes the spool out.
+//
+// It never gives up. Whatever goes wrong, it keeps the records and tries again.
+package uplink
+
+import (
+	"context"
+	"crypto/rand"
+	"log/slog"
+	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cenkalti/backoff/v5"
+	"google.golang.org/grpc"
+
+	"github.com/outrigger-io/outrigger/agent/internal/spool"
+	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/control"
+)
+
+// Options say where the collector is, and how to prove who is calling.
+type Options struct {
+	Collectors []string // HOST:PORT; the first that answers is used
+	CAFile     string   // trust for the collector; with it, loopback uses TLS too
+	Token      string
+	TokenFile  string // read at each use, since tokens rotate
+	Spool      *spool.Spool
+	Log        *slog.Logger
+}
+
+// Agent is what the collector commands. Each order leaves one record in the spool.
+type Agent interface {
+	// Configure applies a Config, or leaves the last one in force.
+	Configure(*control.Config) error
+	// Describe fills in the policy version, trust failures and problems.
+	Describe(*control.Status)
+
+	Retry(context.Context, *control.Retry) (gated bool)
+	Decline(*control.Retry, call.Cause)
+	Probe(context.Context, *control.Probe)
+	DeclineProbe(*control.Probe, call.Cause)
+}
+
+// Uplink is safe for concurrent use.
+type Uplink struct {
+	options      Options
+	log          *slog.Logger
+	conn         *grpc.ClientConn
+	id, hostname string
+	started      time.Time // zero on the clock by which orders expire
+	orders       orders
+	news         chan struct{} // asks for a Status at once
+
+	connected atomic.Bool
+	failing   atomic.Bool               // the last export failed
+	exporting atomic.Pointer[time.Time] // since when urgent records have been on their way
+}
+
+// New checks the options. It connects to nothing.
+func New(options Options) (*Uplink, error) {
+	hostname, _ := os.Hostname() // only a label
+	u := &Uplink{
+		options: options, log: options.Log, hostname: hostname, started: time.Now(),
+		id:   strings.ToLower(rand.Text()[:12]),
+		news: make(chan struct{}, 1),
+	}
+	u.orders.ctx, u.orders.cutShort = context.WithCancel(context.Background())
+	var err error
+	u.conn, err = dial(options, u.id)
+	return u, err
+}
+
+// Run serves the agent until ctx ends, which also cuts short the orders under way.
+func (u *Uplink) Run(ctx context.Context, agent Agent) error {
+	var loops sync.WaitGroup
+	loops.Go(func() { u.runControl(ctx, agent) })
+	loops.Go(func() { u.runShipper(ctx, spool.Urgent) })
+	for range ordinaryShippers {
+		loops.Go(func() { u.runShipper(ctx, spool.Ordinary) })
+	}
+	loops.Wait()
+	u.orders.cutShort()
+	u.orders.running.Wait()
+	return u.conn.Close()
+}
+
+// Connected reports whether the collector has accepted the control stream.
+func (u *Uplink) Connected() bool { return u.connected.Load() }
+
+// Reachable reports whether a record spooled now is likely to be stored soon.
+func (u *Uplink) Reachable() bool {
+	since := u.exporting.Load()
+	return u.connected.Load() && !u.failing.Load() && (since == nil || time.Since(*since) < slowExport)
+}
+
+func (u *Uplink) clock() int64 { return time.Since(u.started).Milliseconds() }
+
+func (u *Uplink) announce() {
+	select {
+	case u.news <- struct{}{}:
+	default:
+	}
+}
+
+func newBackOff() *backoff.ExponentialBackOff {
+	return &backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: slowestRetry, Multiplier: 2, RandomizationFactor: 0.3}
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
