@@ -20,8 +20,8 @@ spec:
           command: [redis-server]
           args:
             {{- $storage := "--dir /data --appendonly yes --maxmemory-policy noeviction --requirepass $(REDIS_PASSWORD)" }}
-            {{- $agents := "--user agent on >$(REDIS_AGENT_PASSWORD) AGENT_ACL" }}
-            {{- printf "%s %s" $storage $agents | splitList " " | toYaml | nindent 12 }}
+            {{- $agents := printf "--user agent on >$(REDIS_AGENT_PASSWORD) %s" (.Files.Get "files/redis-agent.acl" | trim) }}
+            {{- regexSplit "\\s+" (printf "%s %s" $storage $agents) -1 | toYaml | nindent 12 }}
           env:
             {{- include "outrigger.credential" (list . "REDIS_PASSWORD" "redis-password") | nindent 12 }}
             {{- include "outrigger.credential" (list . "REDIS_AGENT_PASSWORD" "redis-agent-password") | nindent 12 }}
