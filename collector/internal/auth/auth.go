@@ -1,0 +1,117 @@
+// Package auth finds out who is asking: by a bearer token, by a console
+// session, or by signing in with OIDC. What they may do is for ops to decide.
+//
+// ClickHouse holds tokens and sessions, as hashes, so that every collector
+// knows them. Each collector answers from a copy that is at most a few seconds
+// old, and keeps answering from it while ClickHouse is down.
+package auth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+)
+
+const (
+	// maxStaleness bounds how long another collector's revocation or sign-out goes unnoticed.
+	maxStaleness = 2 * time.Second
+	storeTimeout = 5 * time.Second
+
+	minAdminToken  = 16
+	cachedSessions = 10_000
+)
+
+// ErrUnknown is the answer to a credential that is missing, wrong, expired or revoked.
+var ErrUnknown = wire.NewProblem(http.StatusUnauthorized, wire.CodeUnauthenticated,
+	"The token is missing, unknown, expired or revoked.")
+
+// Options configures an Authenticator.
+type Options struct {
+	Store *store.Store
+	Log   *slog.Logger
+	// AdminToken is an admin's token that needs no storage. Empty: there is none.
+	AdminToken string
+	AdminName  string
+	// URL is the console's public address.
+	URL  string
+	OIDC OIDCOptions
+}
+
+// Authenticator checks credentials, and starts and ends sessions.
+type Authenticator struct {
+	store     *store.Store
+	log       *slog.Logger
+	admin     store.Token
+	httpsOnly bool
+	oidc      *oidcClient // nil without OIDC
+
+	tokens   atomic.Pointer[map[string]store.Token] // by hash; nil until first read
+	reading  singleflight.Group
+	sessions *lru.Cache[string, cachedSession]
+}
+
+// New checks the options. It reaches neither ClickHouse nor the OIDC provider.
+func New(o Options) (*Authenticator, error) {
+	sessions, err := lru.New[string, cachedSession](cachedSessions)
+	if err != nil {
+		return nil, err
+	}
+	a := &Authenticator{store: o.Store, log: o.Log, sessions: sessions, httpsOnly: strings.HasPrefix(o.URL, "https://")}
+	if o.AdminToken != "" {
+		if len(o.AdminToken) < minAdminToken {
+			return nil, fmt.Errorf("--admin-token needs at least %d characters; try `openssl rand -hex 24`", minAdminToken)
+		}
+		if o.AdminName == "" {
+			return nil, errors.New("--admin-name must not be empty")
+		}
+		a.admin = store.Token{Hash: hash(o.AdminToken), Token: wire.Token{Name: o.AdminName, Role: wire.Admin}}
+	}
+	if o.OIDC.Issuer != "" {
+		if a.oidc, err = newOIDCClient(o.OIDC, o.URL); err != nil {
+			return nil, err
+		}
+	}
+	return a, nil
+}
+
+// AdminName is the name of the token given in Options, or "" if there is none.
+func (a *Authenticator) AdminName() string { return a.admin.Name }
+
+// Identify returns who sent a REST request. A session counts only for reading,
+// so a browser can never be led to change something through the API.
+func (a *Authenticator) Identify(r *http.Request) (wire.Identity, error) {
+	header := r.Header.Get("Authorization")
+	if header == "" && r.Method == http.MethodGet {
+		return a.sessionIdentity(r)
+	}
+	scheme, secret, _ := strings.Cut(header, " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return wire.Identity{}, ErrUnknown
+	}
+	token, err := a.personToken(r.Context(), hash(strings.TrimSpace(secret)))
+	return wire.Identity{Name: token.Name, Role: token.Role}, err
+}
+
+type identityKey struct{}
+
+// With returns a context that acts as id.
+func With(ctx context.Context, id wire.Identity) context.Context {
+	return context.WithValue(ctx, identityKey{}, id)
+}
+
+// From returns whom ctx acts as. The zero Identity may do nothing.
+func From(ctx context.Context) wire.Identity {
+	id, _ := ctx.Value(identityKey{}).(wire.Identity)
+	return id
+}

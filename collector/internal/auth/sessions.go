@@ -1,0 +1,143 @@
+package auth
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+)
+
+const (
+	sessionCookie   = "outrigger_session"
+	sessionLifetime = 12 * time.Hour
+)
+
+type cachedSession struct {
+	store.Session
+	checked time.Time
+	// unsaved is set while ClickHouse has yet to take the session, or its end.
+	unsaved bool
+}
+
+// RequireSession lets signed-in people through, and sends the rest to /login.
+func (a *Authenticator) RequireSession(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		id, err := a.sessionIdentity(r)
+		if err == nil {
+			next.ServeHTTP(w, r.WithContext(With(r.Context(), id)))
+			return
+		}
+		query := url.Values{}
+		if r.Method == http.MethodGet && r.URL.RequestURI() != "/" {
+			query.Set("next", r.URL.RequestURI())
+		}
+		if errors.Is(err, errCannotCheck) {
+			query.Set("error", string(failedStorage))
+		}
+		http.Redirect(w, r, (&url.URL{Path: "/login", RawQuery: query.Encode()}).String(), http.StatusSeeOther)
+	})
+}
+
+// SignIn starts a session that lasts no longer than the token does. Its errors are Problems.
+func (a *Authenticator) SignIn(w http.ResponseWriter, r *http.Request, secret string) error {
+	token, err := a.personToken(r.Context(), hash(strings.TrimSpace(secret)))
+	if err != nil {
+		return err
+	}
+	a.startSession(w, r, wire.Identity{Name: token.Name, Role: token.Role}, token.Hash)
+	return nil
+}
+
+// SignOut ends the request's session. After an error the browser has still
+// forgotten it, but other collectors may not have.
+func (a *Authenticator) SignOut(w http.ResponseWriter, r *http.Request) error {
+	a.setCookie(w, r, sessionCookie, "", -time.Second)
+	session, err := a.session(r)
+	if errors.Is(err, ErrUnknown) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	session.Ended = true
+	return a.saveSession(r.Context(), session)
+}
+
+func (a *Authenticator) startSession(w http.ResponseWriter, r *http.Request, id wire.Identity, tokenHash string) {
+	secret := rand.Text()
+	session := store.Session{Hash: hash(secret), Identity: id, TokenHash: tokenHash, ExpiresAt: time.Now().Add(sessionLifetime)}
+	// Whoever is paged because ClickHouse is down must still get in to see that.
+	if err := a.saveSession(r.Context(), session); err != nil {
+		a.log.Warn("cannot store a session; for now only this collector knows it", "error", err)
+	}
+	a.setCookie(w, r, sessionCookie, secret, sessionLifetime)
+}
+
+func (a *Authenticator) saveSession(ctx context.Context, session store.Session) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	defer cancel()
+	err := a.store.PutSession(ctx, session)
+	a.sessions.Add(session.Hash, cachedSession{Session: session, checked: time.Now(), unsaved: err != nil})
+	return err
+}
+
+func (a *Authenticator) sessionIdentity(r *http.Request) (wire.Identity, error) {
+	session, err := a.session(r)
+	if err != nil {
+		return wire.Identity{}, err
+	}
+	if session.Ended || time.Now().After(session.ExpiresAt) {
+		return wire.Identity{}, ErrUnknown
+	}
+	if session.TokenHash != "" {
+		if _, err := a.token(r.Context(), session.TokenHash); err != nil {
+			return wire.Identity{}, err
+		}
+	}
+	return session.Identity, nil
+}
+
+// session finds the request's session, live or not.
+func (a *Authenticator) session(r *http.Request) (store.Session, error) {
+	cookie, err := r.Cookie(sessionCookie)
+	if err != nil {
+		return store.Session{}, ErrUnknown
+	}
+	hashed := hash(cookie.Value)
+	cached, known := a.sessions.Get(hashed)
+	switch {
+	case known && time.Since(cached.checked) < maxStaleness:
+		return cached.Session, nil
+	case known && cached.unsaved:
+		_ = a.saveSession(r.Context(), cached.Session) // tried again at a later request
+		return cached.Session, nil
+	case known && cached.Ended:
+		return cached.Session, nil
+	}
+
+	ctx, cancel := context.WithTimeout(r.Context(), storeTimeout)
+	defer cancel()
+	session, found, err := a.store.Session(ctx, hashed)
+	switch {
+	case err != nil && !known:
+		return store.Session{}, errCannotCheck
+	case err != nil:
+		session = cached.Session
+	case !found:
+		return store.Session{}, ErrUnknown
+	}
+	a.sessions.Add(hashed, cachedSession{Session: session, checked: time.Now()})
+	return session, nil
+}
+
+func (a *Authenticator) setCookie(w http.ResponseWriter, r *http.Request, name, value string, life time.Duration) {
+	http.SetCookie(w, &http.Cookie{
+		Name: name, Value: value, Path: "/", MaxAge: int(life.Seconds()),
+		HttpOnly: true, SameSite: http.SameSiteLaxMode, Secure: a.httpsOnly || r.TLS != nil,
+	})
+}

@@ -1,0 +1,95 @@
+package store
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/google/uuid"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/shared/call"
+)
+
+//go:embed sql/find_audit.sql
+var findAuditSQL string
+
+// PutAudit stores entries durably. An entry with a later result replaces one with an earlier.
+func (s *Store) PutAudit(ctx context.Context, entries ...wire.AuditEntry) error {
+	err := s.insert(ctx, "INSERT INTO audit_log", len(entries), func(batch driver.Batch, i int) error {
+		e := &entries[i]
+		return batch.Append(e.ID, auditStep(e.Result), e.Time, e.Actor, string(e.Action), e.Target, e.API, e.Note, e.Params, string(e.Result), e.Detail)
+	})
+	if err != nil {
+		return fmt.Errorf("write the audit log: %w", err)
+	}
+	return nil
+}
+
+func auditStep(result wire.AuditResult) uint8 {
+	switch result {
+	case wire.ResultStarted:
+		return 0
+	case wire.ResultPending:
+		return 1
+	}
+	return 2
+}
+
+// FindAudit returns matching entries, newest first, from after the one with the given id; uuid.Nil starts at the top.
+func (s *Store) FindAudit(ctx context.Context, f wire.AuditFilter, after uuid.UUID, limit int) ([]wire.AuditEntry, error) {
+	callID, _ := uuid.Parse(f.Target)
+	rows, err := s.conn.Query(ctx, findAuditSQL,
+		clickhouse.Named("actor", f.Actor), clickhouse.Named("action", string(f.Action)), clickhouse.Named("api", f.API),
+		clickhouse.Named("target", f.Target), clickhouse.Named("call", callID.String()),
+		clickhouse.Named("created", call.CreatedAt(callID).UnixMilli()), clickhouse.Named("queued", uint8(BulkQueued)),
+		clickhouse.Named("from", f.Since.UnixMicro()), clickhouse.Named("to", f.Until.UnixMicro()), clickhouse.Named("open", f.Until.IsZero()),
+		clickhouse.Named("after", after.String()), clickhouse.Named("limit", limit))
+	return collectAudit(rows, err)
+}
+
+// OpenAudit returns the oldest entries for this action whose result is yet to be known.
+func (s *Store) OpenAudit(ctx context.Context, action wire.AuditAction, limit int) ([]wire.AuditEntry, error) {
+	rows, err := s.conn.Query(ctx, `SELECT * FROM audit WHERE id IN (
+			SELECT id FROM audit_log WHERE action = {action:String} GROUP BY id HAVING max(step) < 2)
+		ORDER BY time LIMIT {limit:UInt32}`, clickhouse.Named("action", string(action)), clickhouse.Named("limit", limit))
+	return collectAudit(rows, err)
+}
+
+// AuditEntry returns the entry with this id, if there is one.
+func (s *Store) AuditEntry(ctx context.Context, id uuid.UUID) (_ wire.AuditEntry, found bool, _ error) {
+	entries, err := collectAudit(s.conn.Query(ctx, "SELECT * FROM audit WHERE id = {id:UUID}", clickhouse.Named("id", id.String())))
+	if len(entries) == 0 {
+		return wire.AuditEntry{}, false, err
+	}
+	return entries[0], true, nil
+}
+
+func collectAudit(rows driver.Rows, err error) ([]wire.AuditEntry, error) {
+	entries, err := collect(rows, err, func(row driver.Rows, e *wire.AuditEntry) error {
+		return row.Scan(&e.ID, &e.Time, &e.Actor, (*string)(&e.Action), &e.Target, &e.API, &e.Note, &e.Params, (*string)(&e.Result), &e.Detail)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read the audit log: %w", err)
+	}
+	return entries, nil
+}
+
+// RetainAudit removes the entries, and the ended bulk retries, from before the cutoff.
+func (s *Store) RetainAudit(ctx context.Context, cutoff time.Time) error {
+	before := fmt.Sprintf("fromUnixTimestamp64Milli(toInt64(%d))", cutoff.UnixMilli())
+	running := fmt.Sprintf("(SELECT id FROM %s.bulk_retries FINAL WHERE phase < %d)", backquote(s.options.Auth.Database), BulkStopped)
+	for _, old := range [][2]string{
+		{"bulk_calls", "UUIDv7ToDateTime(bulk_id) < " + before + " AND bulk_id NOT IN " + running},
+		{"audit_log", "time < " + before + " AND id NOT IN " + running},
+		{"bulk_retries", "created_at < " + before + " AND id NOT IN " + running},
+	} {
+		if err := s.deleteWhere(ctx, old[0], old[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,135 @@
+package store
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"strings"
+	"text/template"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/google/uuid"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/shared/call"
+)
+
+//go:embed sql/match_calls.sql
+var matchCallsSQL string
+
+// The template only chooses conditions. Users' text travels as parameters.
+var matchCalls = template.Must(template.New("").Parse(matchCallsSQL))
+
+// A search looks back through windows that widen, so that its cost follows how
+// far back the page's calls are, and not how many calls are stored.
+const (
+	firstWindow  = time.Minute
+	windowGrowth = 12
+)
+
+// Search is a valid filter, and whether its text may be looked for in bodies.
+type Search struct {
+	wire.CallFilter
+	InBodies bool
+}
+
+// match is a search made ready to run.
+type match struct {
+	sql      string // from FROM on
+	args     []any
+	from, to int64 // in milliseconds; no match is made outside [from, to)
+}
+
+func (m match) within(from, to int64, more ...any) []any {
+	return append(append(more, clickhouse.Named("from", from), clickhouse.Named("to", to)), m.args...)
+}
+
+func (s *Store) prepareSearch(ctx context.Context, search Search) (match, error) {
+	low, high, err := search.StatusRange()
+	if err != nil {
+		return match{}, err
+	}
+	m := match{args: []any{
+		clickhouse.Named("api", search.API), clickhouse.Named("owner", search.Owner),
+		clickhouse.Named("workload", search.Workload), clickhouse.Named("method", search.Method),
+		clickhouse.Named("states", search.Values().Get("state")), clickhouse.Named("reason", string(search.Reason)),
+		clickhouse.Named("low", low), clickhouse.Named("high", high), clickhouse.Named("q", search.Query),
+	}}
+	choice := struct {
+		Search
+		ByID bool
+	}{Search: search}
+	// Any other UUID is text like the rest, such as an order's id in a URL.
+	if id, err := uuid.Parse(search.Query); err == nil && strings.EqualFold(id.String(), search.Query) {
+		found, err := s.Calls(ctx, []uuid.UUID{id}, false)
+		if err != nil {
+			return m, err
+		}
+		choice.ByID = len(found) > 0
+		m.from = call.CreatedAt(id).UnixMilli()
+		m.to = m.from + 1
+	}
+	if !choice.ByID {
+		var oldest, newest time.Time
+		if err := s.conn.QueryRow(ctx, "SELECT min(created_at), max(created_at) FROM records").Scan(&oldest, &newest); err != nil {
+			return m, err
+		}
+		m.from, m.to = oldest.UnixMilli(), newest.UnixMilli()+1
+	}
+	if !search.Since.IsZero() {
+		m.from = max(m.from, ceilMilli(search.Since))
+	}
+	if !search.Until.IsZero() {
+		m.to = min(m.to, ceilMilli(search.Until))
+	}
+	m.from = min(m.from, m.to)
+	var text strings.Builder
+	err = matchCalls.Execute(&text, choice)
+	m.sql = text.String()
+	return m, err
+}
+
+func ceilMilli(t time.Time) int64 { return t.Add(time.Millisecond - 1).UnixMilli() }
+
+// FindCalls returns the ids of matching calls, newest first. A page continues
+// after the last id of the page before; the first comes after uuid.Nil.
+func (s *Store) FindCalls(ctx context.Context, search Search, after uuid.UUID, limit int) ([]uuid.UUID, error) {
+	m, err := s.prepareSearch(ctx, search)
+	if err != nil {
+		return nil, fmt.Errorf("search calls: %w", err)
+	}
+	query := "SELECT DISTINCT created_at, id " + m.sql
+	afterMilli := call.CreatedAt(after).UnixMilli()
+	if after != uuid.Nil {
+		m.to = min(m.to, afterMilli+1)
+		query += " AND (created_at, id) < (fromUnixTimestamp64Milli({afterMilli:Int64}), {after:UUID})"
+	}
+	query += " ORDER BY created_at DESC, id DESC LIMIT {limit:UInt32}"
+
+	var ids []uuid.UUID
+	for to, width := m.to, firstWindow.Milliseconds(); to > m.from && len(ids) < limit; to, width = to-width, width*windowGrowth {
+		rows, err := s.conn.Query(ctx, query, m.within(max(m.from, to-width), to, clickhouse.Named("limit", limit-len(ids)),
+			clickhouse.Named("after", after.String()), clickhouse.Named("afterMilli", afterMilli))...)
+		found, err := collect(rows, err, func(row driver.Rows, id *uuid.UUID) error { return row.Scan(new(time.Time), id) })
+		if err != nil {
+			return nil, fmt.Errorf("search calls: %w", err)
+		}
+		ids = append(ids, found...)
+	}
+	return ids, nil
+}
+
+// CountCalls returns how many calls match.
+func (s *Store) CountCalls(ctx context.Context, search Search) (int64, error) {
+	var n int64
+	m, err := s.prepareSearch(ctx, search)
+	if err == nil {
+		err = s.conn.QueryRow(ctx, "SELECT toInt64(uniqExact(id)) "+m.sql, m.within(m.from, m.to)...).Scan(&n)
+	}
+	if err != nil {
+		return 0, fmt.Errorf("count calls: %w", err)
+	}
+	return n, nil
+}

@@ -1,0 +1,121 @@
+package store
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+)
+
+//go:embed sql/top_endpoints.sql
+var topEndpointsSQL string
+
+// A period takes in every minute that it touches.
+const (
+	trafficColumns = `toInt64(sum(calls)), toInt64(sum(calls) - sum(delivered)), toInt64(sum(api_failures)),
+		toInt64(sum(fast_fails) + sum(forced_fails)), toInt64(sum(retries)), quantilesBFloat16Merge(0.5, 0.95, 0.99)(latency)`
+	trafficPeriod = `minute >= toStartOfMinute(fromUnixTimestamp64Milli({from:Int64})) AND minute < fromUnixTimestamp64Milli({to:Int64})`
+)
+
+// APITraffic is the traffic of one API or unlisted host.
+type APITraffic struct {
+	API      string
+	Owner    string // the latest in the period
+	Unlisted bool
+	wire.Traffic
+}
+
+// Traffic returns every API that had any in the period, busiest first.
+func (s *Store) Traffic(ctx context.Context, from, to time.Time) ([]APITraffic, error) {
+	const query = `SELECT api, argMax(owner, minute), min(unlisted), ` + trafficColumns + ` FROM rollups FINAL
+		WHERE ` + trafficPeriod + ` GROUP BY api ORDER BY sum(calls) DESC, api`
+	rows, err := s.conn.Query(ctx, query, millisecondPeriod(from, to)...)
+	all, err := collect(rows, err, func(row driver.Rows, t *APITraffic) error {
+		return scanTraffic(row, &t.Traffic, &t.API, &t.Owner, &t.Unlisted)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read traffic: %w", err)
+	}
+	return all, nil
+}
+
+// APIPoint is one step of one API's traffic.
+type APIPoint struct {
+	API string
+	wire.Point
+}
+
+// TrafficSteps returns the steps that had traffic, for one API, or with no name
+// for every listed one. Steps are whole minutes, counted from the Unix epoch.
+func (s *Store) TrafficSteps(ctx context.Context, api string, from, to time.Time, step time.Duration) ([]APIPoint, error) {
+	const query = `SELECT api, toDateTime(intDiv(toUInt32(minute), {step:UInt32}) * {step:UInt32}, 'UTC') AS start, ` + trafficColumns + `
+		FROM rollups FINAL WHERE ` + trafficPeriod + ` AND (api = {api:String} OR {api:String} = '' AND NOT unlisted)
+		GROUP BY api, start`
+	rows, err := s.conn.Query(ctx, query,
+		millisecondPeriod(from, to, clickhouse.Named("api", api), clickhouse.Named("step", int64(step.Seconds())))...)
+	points, err := collect(rows, err, func(row driver.Rows, p *APIPoint) error { return scanTraffic(row, &p.Traffic, &p.API, &p.Time) })
+	if err != nil {
+		return nil, fmt.Errorf("read traffic over time: %w", err)
+	}
+	return points, nil
+}
+
+// HasTraffic reports whether any call was ever counted under this name.
+func (s *Store) HasTraffic(ctx context.Context, api string) (bool, error) {
+	var n uint64
+	const query = "SELECT count() FROM (SELECT 1 FROM rollups WHERE api = {api:String} LIMIT 1)"
+	err := s.conn.QueryRow(ctx, query, clickhouse.Named("api", api)).Scan(&n)
+	return n > 0, err
+}
+
+// EndpointSample is how many of the newest calls a ranking of endpoints reads.
+const EndpointSample = 50_000
+
+// APIEndpoint is one of an API's endpoints.
+type APIEndpoint struct {
+	API       string
+	SampleURL string
+	wire.Endpoint
+}
+
+// TopEndpoints returns the most called endpoints of each of these APIs, most called first.
+func (s *Store) TopEndpoints(ctx context.Context, apis []string, from, to time.Time, each int) ([]APIEndpoint, error) {
+	if len(apis) == 0 {
+		return nil, nil
+	}
+	rows, err := s.conn.Query(ctx, topEndpointsSQL, millisecondPeriod(from, to, clickhouse.Named("apis", strings.Join(apis, " ")),
+		clickhouse.Named("sample", EndpointSample), clickhouse.Named("each", each))...)
+	endpoints, err := collect(rows, err, func(row driver.Rows, e *APIEndpoint) error {
+		return row.Scan(&e.API, &e.Method, &e.Path, &e.Calls, &e.SampleURL)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("rank endpoints: %w", err)
+	}
+	return endpoints, nil
+}
+
+func millisecondPeriod(from, to time.Time, more ...any) []any {
+	return append(more, clickhouse.Named("from", from.UnixMilli()), clickhouse.Named("to", ceilMilli(to)))
+}
+
+// scanTraffic reads a row that ends with trafficColumns.
+func scanTraffic(row driver.Rows, t *wire.Traffic, first ...any) error {
+	var latency []float64
+	if err := row.Scan(append(first, &t.Calls, &t.Errors, &t.APIFailures, &t.FastFails, &t.Retries, &latency)...); err != nil {
+		return err
+	}
+	if t.Calls > 0 {
+		t.ErrorRate = float64(t.Errors) / float64(t.Calls)
+	}
+	if len(latency) == 3 && !math.IsNaN(latency[0]) { // NaN: no call was sent
+		t.P50MS, t.P95MS, t.P99MS = latency[0], latency[1], latency[2]
+	}
+	return nil
+}
