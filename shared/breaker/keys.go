@@ -28,6 +28,11 @@ var AgentACL = []string{
 	"+cluster|slots", "+command", "+asking",
 }
 
+// AgentSentinelACL lets an agent find the master, and hear of a new one.
+var AgentSentinelACL = []string{
+	"allchannels", "-@all", "+hello", "+ping", "+subscribe", "+sentinel|get-master-addr-by-name", "+sentinel|sentinels",
+}
+
 var (
 	//go:embed rules.lua
 	rulesLua string

@@ -30,6 +30,9 @@ const (
 	ioTimeout   = 2 * time.Second
 )
 
+// errMalformed stands in for the parser's error, which quotes the password.
+var errMalformed = errors.New("the Redis URL is malformed; percent-encode special characters in the password")
+
 func init() { redis.SetLogger(debugLog{}) }
 
 // Open returns a client without dialling. caPEM, if not empty, replaces the
@@ -39,23 +42,9 @@ func init() { redis.SetLogger(debugLog{}) }
 // client must follow redirects, and with them may resend after a broken
 // connection, so scripts have to be safe to run twice.
 func Open(rawURL string, caPEM []byte) (redis.UniversalClient, error) {
-	u, err := url.Parse(rawURL)
+	opts, topology, err := parse(rawURL, caPEM)
 	if err != nil {
-		// The parser's error quotes the URL, password included.
-		return nil, errors.New("the Redis URL is malformed; percent-encode special characters in the password")
-	}
-	scheme, topology, _ := strings.Cut(u.Scheme, "+")
-	if scheme != "redis" && scheme != "rediss" || topology != "" && topology != "sentinel" && topology != "cluster" {
-		return nil, fmt.Errorf("the Redis URL has the scheme %q; use redis or rediss, alone or with +sentinel or +cluster", u.Scheme)
-	}
-	opts, err := options(u, topology)
-	if err != nil {
-		return nil, fmt.Errorf("the Redis URL %w", err)
-	}
-	if scheme == "rediss" {
-		if opts.TLSConfig, err = tlsConfig(caPEM); err != nil {
-			return nil, err
-		}
+		return nil, err
 	}
 	switch topology {
 	case "sentinel":
@@ -67,6 +56,24 @@ func Open(rawURL string, caPEM []byte) (redis.UniversalClient, error) {
 	default:
 		return redis.NewClient(opts.Simple()), nil
 	}
+}
+
+func parse(rawURL string, caPEM []byte) (opts *redis.UniversalOptions, topology string, err error) {
+	u, err := url.Parse(rawURL)
+	if err != nil {
+		return nil, "", errMalformed
+	}
+	scheme, topology, _ := strings.Cut(u.Scheme, "+")
+	if scheme != "redis" && scheme != "rediss" || topology != "" && topology != "sentinel" && topology != "cluster" {
+		return nil, "", errors.New("the Redis URL must start with redis:// or rediss://, or either with +sentinel or +cluster")
+	}
+	if opts, err = options(u, topology); err != nil {
+		return nil, "", fmt.Errorf("the Redis URL %w", err)
+	}
+	if scheme == "rediss" {
+		opts.TLSConfig, err = tlsConfig(caPEM)
+	}
+	return opts, topology, err
 }
 
 // options' errors continue the sentence "the Redis URL".
@@ -106,7 +113,11 @@ func options(u *url.URL, topology string) (*redis.UniversalOptions, error) {
 		}
 		opts.DB = n
 	}
-	for name, values := range u.Query() {
+	query, err := url.ParseQuery(u.RawQuery)
+	if err != nil {
+		return nil, errors.New("has a malformed query; percent-encode special characters in its values")
+	}
+	for name, values := range query {
 		switch {
 		case name == "addr" && topology != "":
 			for _, addr := range values {

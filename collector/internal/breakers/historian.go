@@ -1,0 +1,114 @@
+package breakers
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+	"github.com/outrigger-io/outrigger/shared/breaker"
+)
+
+const (
+	reconcileEvery = 30 * time.Second
+	retainEvery    = time.Hour
+	passTimeout    = 30 * time.Second
+	week           = 7 * 24 * time.Hour
+)
+
+// historian is what keepHistory remembers between passes.
+type historian struct {
+	*Breakers
+	epoch, policyVersion string
+	forced               int // overrides in force; a fall means that one has ended
+	reconciled, retained time.Time
+}
+
+// keepHistory does all the waiting on ClickHouse.
+func (b *Breakers) keepHistory(ctx context.Context) {
+	h := historian{Breakers: b}
+	ticker := time.NewTicker(time.Second)
+	defer ticker.Stop()
+	for failing := false; ; {
+		pass, cancel := context.WithTimeout(ctx, passTimeout)
+		err := h.pass(pass)
+		cancel()
+		if err != nil && !failing && ctx.Err() == nil {
+			b.Log.Warn("breaker history is behind, and will catch up", "error", err)
+		}
+		failing = err != nil
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-b.wake:
+		}
+	}
+}
+
+func (h *historian) pass(ctx context.Context) error {
+	h.mu.Lock()
+	board, linked, entries := h.board, h.linked, slices.Collect(maps.Keys(h.unstored))
+	forced := 0
+	for _, o := range h.overrides {
+		if o.Active(board.Clock.Now()) {
+			forced++
+		}
+	}
+	h.mu.Unlock()
+
+	if err := h.drain(ctx, entries); err != nil {
+		return err
+	}
+	current := h.Policy.Current()
+	if board.Epoch != h.epoch || current.Version() != h.policyVersion || forced != h.forced || time.Since(h.reconciled) > reconcileEvery {
+		if err := h.reconcile(ctx, current, board, linked); err != nil {
+			return err
+		}
+		h.epoch, h.policyVersion, h.forced, h.reconciled = board.Epoch, current.Version(), forced, time.Now()
+	} else if len(entries) == 0 {
+		return nil
+	}
+
+	now := time.Now()
+	percents, err := h.Store.OpenPercent(ctx, now.Add(-week), now)
+	if err != nil {
+		return err
+	}
+	h.mu.Lock()
+	h.openPercent = percents
+	h.mu.Unlock()
+
+	if now.Sub(h.retained) < retainEvery {
+		return nil
+	}
+	h.retained = now
+	// Less than a week of events would make the 7-day figure untrue.
+	return h.Store.RetainBreakerEvents(ctx, now.Add(-max(current.Retention.Events, week)))
+}
+
+// drain moves entries from Redis's log to ClickHouse.
+func (h *historian) drain(ctx context.Context, entries []breaker.Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	var events []store.BreakerEvent
+	for _, e := range entries {
+		if e.Valid() {
+			events = append(events, h.eventOf(e))
+		} else {
+			h.Log.Warn("dropped a malformed entry of the breaker log in Redis")
+		}
+	}
+	if err := h.Store.InsertBreakerEvents(ctx, events...); err != nil {
+		return err
+	}
+	err := h.conn.Forget(ctx, entries) // if this fails, the watcher finds them again
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, e := range entries {
+		delete(h.unstored, e)
+	}
+	return err
+}

@@ -1,0 +1,112 @@
+package breakers
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+	"github.com/outrigger-io/outrigger/shared/breaker"
+	"github.com/outrigger-io/outrigger/shared/policy"
+)
+
+// reconcile brings Redis's overrides into line with ClickHouse, and
+// ClickHouse's history into line with a board whose transitions are all stored.
+func (b *Breakers) reconcile(ctx context.Context, p *policy.Policy, board *breaker.Board, linked bool) error {
+	overrides, err := b.restoreOverrides(ctx, board, linked)
+	if err != nil {
+		return err
+	}
+	var names []string
+	for _, api := range p.APIs {
+		names = append(names, api.Name)
+	}
+	if err := b.Store.NoteAPIs(ctx, names, time.Now()); err != nil || !linked {
+		return err
+	}
+	if err := b.endEmptiedPeriods(ctx, board); err != nil {
+		return err
+	}
+	return b.resync(ctx, p, board, overrides)
+}
+
+// restoreOverrides also records the end of those that have expired.
+func (b *Breakers) restoreOverrides(ctx context.Context, board *breaker.Board, linked bool) (map[string]breaker.Override, error) {
+	events, err := b.Store.LastOverrides(ctx)
+	if err != nil {
+		return nil, err
+	}
+	overrides := map[string]breaker.Override{}
+	var expired []store.BreakerEvent
+	for _, e := range events {
+		o := overrideOf(e)
+		overrides[e.API] = o
+		b.mu.Lock()
+		b.learn(e.API, o)
+		b.mu.Unlock()
+		if linked && o.Since > board.Overrides[e.API].Since {
+			if err := b.conn.SetOverride(ctx, e.API, o); err != nil {
+				return nil, err
+			}
+		}
+		if e.Forced && !o.Active(board.Clock.Now()) {
+			expired = append(expired, b.after(e, breaker.Closed, breaker.ReasonOverrideExpired, e.Until))
+		}
+	}
+	return overrides, b.record(ctx, expired...)
+}
+
+// endEmptiedPeriods closes the breakers that were open when Redis lost its data.
+func (b *Breakers) endEmptiedPeriods(ctx context.Context, board *breaker.Board) error {
+	born := timeOf(board.Born)
+	events, err := b.Store.LastBreakerEvents(ctx, born)
+	if err != nil {
+		return err
+	}
+	var ends []store.BreakerEvent
+	for _, last := range events {
+		if last.To != breaker.Closed && !last.Forced && last.Epoch != board.Epoch {
+			ends = append(ends, b.after(last, breaker.Closed, breaker.ReasonRedisEmptied, born))
+		}
+	}
+	return b.record(ctx, ends...)
+}
+
+// resync covers the changes that leave no transition: a failover that lost
+// writes, an API that left the policy or had its breaker disabled, and a
+// transition that slipped in just behind an override.
+func (b *Breakers) resync(ctx context.Context, p *policy.Policy, board *breaker.Board, overrides map[string]breaker.Override) error {
+	at := timeOf(board.At)
+	events, err := b.Store.LastBreakerEvents(ctx, at)
+	if err != nil {
+		return err
+	}
+	lasts := map[string]store.BreakerEvent{}
+	for _, api := range p.APIs {
+		lasts[api.Name] = store.BreakerEvent{ID: uuid.NewSHA1(eventSpace, []byte(board.Epoch+" "+api.Name)), API: api.Name, To: breaker.Closed}
+	}
+	for _, e := range events {
+		lasts[e.API] = e
+	}
+
+	var repairs []store.BreakerEvent
+	for name, last := range lasts {
+		o := overrides[name]
+		if last.Forced || o.Since > board.At || last.Reason == breaker.ReasonOverrideCleared && o.Active(board.At) {
+			continue // an override is the truth, and may be newer than what was read
+		}
+		s := status(p.API(name), board.View(name), o, board.At)
+		if s.State == last.To && !s.Forced {
+			continue
+		}
+		since := at
+		if s.Forced || s.Since.After(last.Time) {
+			since = s.Since
+		}
+		repair := b.after(last, s.State, breaker.ReasonResync, since)
+		repair.Forced, repair.Until, repair.Epoch = s.Forced, s.ForcedUntil, board.Epoch
+		repairs = append(repairs, repair)
+	}
+	return b.record(ctx, repairs...)
+}

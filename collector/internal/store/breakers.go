@@ -1,0 +1,179 @@
+package store
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/google/uuid"
+
+	"github.com/outrigger-io/outrigger/shared/breaker"
+)
+
+//go:embed sql/breaker_open_time.sql
+var breakerOpenTimeSQL string
+
+// BreakerScope says whose breaker changed.
+type BreakerScope string
+
+const (
+	ScopeFleet BreakerScope = "fleet"
+	ScopeAgent BreakerScope = "agent"
+)
+
+// BreakerEvent is one transition. Storing an ID twice leaves one row.
+type BreakerEvent struct {
+	ID         uuid.UUID
+	Time       time.Time
+	API        string
+	Scope      BreakerScope
+	From, To   breaker.State
+	Reason     breaker.Reason
+	Forced     bool      // a person holds the breaker in To
+	Until      time.Time // the end of that hold
+	Actor      string
+	Observing  bool
+	Workload   string // for ScopeAgent
+	Agent      string
+	Epoch      string // of Redis's data
+	Generation int64
+}
+
+const (
+	breakerColumns = "id, time, api, scope, from_state, to_state, reason, forced, until, actor, observing, workload, agent, epoch, generation"
+	newestPerAPI   = " ORDER BY time DESC, generation DESC LIMIT 1 BY api"
+
+	// maxBreakerEvents bounds one timeline.
+	maxBreakerEvents = 10_000
+)
+
+// InsertBreakerEvents stores transitions.
+func (s *Store) InsertBreakerEvents(ctx context.Context, events ...BreakerEvent) error {
+	err := s.insert(ctx, "INSERT INTO breaker_transitions ("+breakerColumns+")", len(events), func(batch driver.Batch, i int) error {
+		e := events[i]
+		if !e.Forced {
+			e.Until = time.Unix(0, 0)
+		}
+		return batch.Append(e.ID, e.Time, e.API, string(e.Scope), string(e.From), string(e.To), string(e.Reason),
+			e.Forced, e.Until, e.Actor, e.Observing, e.Workload, e.Agent, e.Epoch, e.Generation)
+	})
+	if err != nil {
+		return fmt.Errorf("insert breaker events: %w", err)
+	}
+	return nil
+}
+
+// BreakerEvents returns the transitions of an API's shared breaker in [from, to),
+// oldest first. They are led by the last one before from, which gives the state at that time.
+func (s *Store) BreakerEvents(ctx context.Context, api string, from, to time.Time) ([]BreakerEvent, error) {
+	args := []any{clickhouse.Named("api", api), clickhouse.Named("from", from.UnixMilli()), clickhouse.Named("to", to.UnixMilli())}
+	const ofAPI, ms = "api = {api:String} AND ", "toUnixTimestamp64Milli(time)"
+	within, err := s.fleetEvents(ctx, fmt.Sprintf(ofAPI+ms+" >= {from:Int64} AND "+ms+" < {to:Int64} ORDER BY time DESC, generation DESC LIMIT %d", maxBreakerEvents), args...)
+	if err != nil {
+		return nil, err
+	}
+	var before []BreakerEvent
+	if len(within) < maxBreakerEvents {
+		before, err = s.fleetEvents(ctx, ofAPI+ms+" < {from:Int64}"+newestPerAPI, args...)
+	}
+	slices.Reverse(within)
+	return append(before, within...), err
+}
+
+// LastBreakerEvents returns each shared breaker's last transition at or before a time.
+func (s *Store) LastBreakerEvents(ctx context.Context, at time.Time) ([]BreakerEvent, error) {
+	return s.fleetEvents(ctx, "toUnixTimestamp64Milli(time) <= {at:Int64}"+newestPerAPI, clickhouse.Named("at", at.UnixMilli()))
+}
+
+// LastOverrides returns the last setting, clearing or expiry of each API's override.
+func (s *Store) LastOverrides(ctx context.Context) ([]BreakerEvent, error) {
+	return s.fleetEvents(ctx, "reason IN ('forced', 'override_cleared', 'override_expired')"+newestPerAPI)
+}
+
+func (s *Store) fleetEvents(ctx context.Context, clauses string, args ...any) ([]BreakerEvent, error) {
+	rows, err := s.conn.Query(ctx, "SELECT "+breakerColumns+" FROM breaker_transitions FINAL WHERE scope = 'fleet' AND "+clauses, args...)
+	events, err := collect(rows, err, func(row driver.Rows, e *BreakerEvent) error {
+		err := row.Scan(&e.ID, &e.Time, &e.API, (*string)(&e.Scope), (*string)(&e.From), (*string)(&e.To), (*string)(&e.Reason),
+			&e.Forced, &e.Until, &e.Actor, &e.Observing, &e.Workload, &e.Agent, &e.Epoch, &e.Generation)
+		if !e.Forced {
+			e.Until = time.Time{}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("read breaker events: %w", err)
+	}
+	return events, nil
+}
+
+// NoteAPIs starts the observed time of those APIs that have none yet.
+func (s *Store) NoteAPIs(ctx context.Context, apis []string, now time.Time) error {
+	rows, err := s.conn.Query(ctx, "SELECT DISTINCT api FROM breaker_apis")
+	known, err := collect(rows, err, func(row driver.Rows, api *string) error { return row.Scan(api) })
+	if err == nil {
+		fresh := slices.DeleteFunc(slices.Clone(apis), func(api string) bool { return slices.Contains(known, api) })
+		err = s.insert(ctx, "INSERT INTO breaker_apis", len(fresh), func(batch driver.Batch, i int) error { return batch.Append(fresh[i], now) })
+	}
+	if err != nil {
+		return fmt.Errorf("note new APIs: %w", err)
+	}
+	return nil
+}
+
+// OpenTime is how an API's shared breaker spent a period.
+type OpenTime struct {
+	API      string
+	Observed time.Duration // the part of the period that is past, and in which the API was known
+	Open     time.Duration // open or half-open through the API's own failures
+	Forced   time.Duration // held open by a person; not part of Open
+}
+
+// OpenTimes returns an entry for each API that was known in the period.
+func (s *Store) OpenTimes(ctx context.Context, from, to time.Time) ([]OpenTime, error) {
+	rows, err := s.conn.Query(ctx, breakerOpenTimeSQL, clickhouse.Named("from", from.UnixMilli()), clickhouse.Named("to", to.UnixMilli()))
+	times, err := collect(rows, err, func(row driver.Rows, t *OpenTime) error {
+		var observed, open, forced int64
+		err := row.Scan(&t.API, &observed, &open, &forced)
+		t.Observed, t.Open, t.Forced = breaker.Millis(observed).Duration(), breaker.Millis(open).Duration(), breaker.Millis(forced).Duration()
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("sum the breakers' open time: %w", err)
+	}
+	return times, nil
+}
+
+// OpenPercent is OpenTime.Open as a share of the time observed, by API.
+func (s *Store) OpenPercent(ctx context.Context, from, to time.Time) (map[string]float64, error) {
+	times, err := s.OpenTimes(ctx, from, to)
+	percents := make(map[string]float64, len(times))
+	for _, t := range times {
+		percents[t.API] = 100 * float64(t.Open) / float64(t.Observed)
+	}
+	return percents, err
+}
+
+// RetainBreakerEvents removes the events before the cutoff. It spares an override
+// in force, and the start of an open period that reaches past the cutoff.
+func (s *Store) RetainBreakerEvents(ctx context.Context, cutoff time.Time) error {
+	last, err := s.LastBreakerEvents(ctx, cutoff)
+	if err != nil {
+		return err
+	}
+	overrides, err := s.LastOverrides(ctx)
+	if err != nil {
+		return err
+	}
+	spared := "toUUID('" + uuid.Nil.String() + "')"
+	for _, e := range append(last, overrides...) {
+		if e.Forced || e.To != breaker.Closed {
+			spared += ", toUUID('" + e.ID.String() + "')"
+		}
+	}
+	return s.deleteWhere(ctx, "breaker_transitions",
+		fmt.Sprintf("time <= fromUnixTimestamp64Milli(toInt64(%d)) AND id NOT IN (%s)", cutoff.UnixMilli(), spared))
+}
