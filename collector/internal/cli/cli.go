@@ -7,7 +7,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -21,18 +20,26 @@ import (
 type root struct {
 	Version kong.VersionFlag `help:"Print the version."`
 
-	Up upCommand `cmd:"" group:"local" help:"Run the whole system on this machine."`
+	Up   upCommand   `cmd:"" group:"local" help:"Run the whole system on this machine."`
+	Demo demoCommand `cmd:"" group:"local" help:"Watch the real system carry an application through an outage."`
 
+	Status  statusCommand  `cmd:"" group:"operate" help:"Show each API's breaker, health and backlog, and the agents."`
+	Calls   callsCommand   `cmd:"" group:"operate" help:"Search the calls, follow them, or show one."`
+	Retry   retryCommand   `cmd:"" group:"operate" help:"Retry calls, by id or by filter."`
+	Cancel  cancelCommand  `cmd:"" group:"operate" help:"Give calls up."`
+	Breaker breakerCommand `cmd:"" group:"operate" help:"Hold an API's breaker open or closed, or hand it back."`
+	Pause   pauseCommand   `cmd:"" group:"operate" help:"Hold an API's retries."`
+	Resume  resumeCommand  `cmd:"" group:"operate" help:"Release an API's retries."`
+	Audit   auditCommand   `cmd:"" group:"operate" help:"Show who did what, and why."`
+	Report  reportCommand  `cmd:"" group:"operate" help:"Print the vendor SLA table for a period."`
+	Token   tokenCommand   `cmd:"" group:"operate" help:"Create, list and revoke tokens."`
+
+	Completion completionCommand `cmd:"" help:"Print the completion script for a shell."`
+
+	Complete  completeCommand  `cmd:"" hidden:"" passthrough:""`
 	Engine    engineCommand    `cmd:"" hidden:""`
 	Miniredis miniredisCommand `cmd:"" hidden:""`
 }
-
-// Exit codes, as docs/cli.md lists them.
-const (
-	exitFailed      = 1
-	exitUsage       = 2
-	exitInterrupted = 130
-)
 
 // Main runs the command line and returns the exit code.
 func Main(args []string) int {
@@ -65,11 +72,7 @@ func Main(args []string) int {
 		return exitInterrupted
 	}
 	if message := err.Error(); message != "" {
-		fmt.Fprintln(os.Stderr, "outrigger:", message)
+		fmt.Fprintln(os.Stderr, "outrigger:", plainLines(message))
 	}
-	var coded kong.ExitCoder
-	if errors.As(err, &coded) {
-		return coded.ExitCode()
-	}
-	return exitFailed
+	return exitCode(err)
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/outrigger-io/outrigger/collector/internal/devstack/engine"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
 	"github.com/outrigger-io/outrigger/shared/child"
 )
 
@@ -15,6 +16,9 @@ const database = "outrigger"
 func (s *Stack) planClickHouse(ctx context.Context) (err error) {
 	if s.options.ClickHouse != "" {
 		s.addresses.ClickHouse.DSN = s.options.ClickHouse
+		if err := prepareClickHouse(ctx, s.options.ClickHouse); err != nil {
+			return fmt.Errorf("cannot use the server given by --clickhouse: %w", err)
+		}
 		return nil
 	}
 	// The child finds the library by itself; fetching it here shows the progress.
@@ -42,4 +46,15 @@ func (s *Stack) planClickHouse(ctx context.Context) (err error) {
 		},
 	}
 	return nil
+}
+
+// prepareClickHouse finds now what the collector would wait out in its log: no
+// answer, a wrong password, missing rights or too old a server.
+func prepareClickHouse(ctx context.Context, dsn string) error {
+	db, err := store.Open(ctx, dsn)
+	if err != nil {
+		return err
+	}
+	defer db.Close()
+	return db.Migrate(ctx)
 }

@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/apiclient"
+)
+
+// apiAction is the flags of a command that changes one API.
+type apiAction struct {
+	remote
+	API  string `arg:"" help:"The API's name in the policy."`
+	Note string `short:"m" placeholder:"TEXT" help:"Why; kept in the audit log."`
+}
+
+// post prints the API as the action left it.
+func (a *apiAction) post(ctx context.Context, verb string, body any) error {
+	client, err := a.connect()
+	if err != nil {
+		return err
+	}
+	api, err := apiclient.Post[wire.API](ctx, client, apiPath(a.API)+verb, body)
+	if err != nil {
+		return err
+	}
+	return a.show(api, func(w io.Writer) {
+		writeAPIs(w, api)
+		if until := api.Breaker.ForcedUntil; until != nil {
+			fmt.Fprintf(w, "\nThe breaker is held until %s.\n", clock(*until))
+		}
+	})
+}
+
+type breakerCommand struct {
+	apiAction
+	State string `arg:"" enum:"open,closed,auto" help:"open, closed, or auto to hand it back."`
+	For   string `placeholder:"DURATION" help:"How long to hold it, such as 30m or 2d. Default: 1h."`
+}
+
+func (c *breakerCommand) Run(ctx context.Context) error {
+	return c.post(ctx, "/breaker", wire.Override{State: c.State, For: c.For, Note: c.Note})
+}
+
+type pauseCommand struct{ apiAction }
+
+func (c *pauseCommand) Run(ctx context.Context) error {
+	return c.post(ctx, "/pause", wire.Action{Note: c.Note})
+}
+
+type resumeCommand struct{ apiAction }
+
+func (c *resumeCommand) Run(ctx context.Context) error {
+	return c.post(ctx, "/resume", wire.Action{Note: c.Note})
+}

@@ -1,0 +1,147 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/apiclient"
+)
+
+type statusCommand struct {
+	remote
+	API   string `arg:"" optional:"" help:"Show only this API."`
+	Check bool   `help:"Exit with 1 if a breaker is not closed, an API is unhealthy, or the collector has a problem."`
+}
+
+type overview struct {
+	Collector wire.Status  `json:"collector"`
+	APIs      []wire.API   `json:"apis"`
+	Agents    []wire.Agent `json:"agents"`
+}
+
+func (c *statusCommand) Run(ctx context.Context) error {
+	client, err := c.connect()
+	if err != nil {
+		return err
+	}
+	o, err := c.read(ctx, client)
+	if err != nil {
+		return err
+	}
+	if err := c.show(o, o.write); err != nil {
+		return err
+	}
+	if troubles := o.troubles(); c.Check && len(troubles) > 0 {
+		return errors.New(strings.Join(troubles, "; "))
+	}
+	return nil
+}
+
+func (c *statusCommand) read(ctx context.Context, client *apiclient.Client) (o overview, err error) {
+	if o.Collector, err = apiclient.Get[wire.Status](ctx, client, "/status", nil); err != nil {
+		return o, err
+	}
+	if c.API == "" {
+		var apis wire.List[wire.API]
+		apis, err = apiclient.Get[wire.List[wire.API]](ctx, client, "/apis", nil)
+		o.APIs = apis.Items
+	} else {
+		o.APIs = make([]wire.API, 1)
+		o.APIs[0], err = apiclient.Get[wire.API](ctx, client, apiPath(c.API), nil)
+	}
+	if err != nil || !o.Collector.Redis { // the list of agents is kept in Redis
+		return o, err
+	}
+	agents, err := apiclient.Get[wire.List[wire.Agent]](ctx, client, "/agents", nil)
+	o.Agents = agents.Items
+	return o, err
+}
+
+func apiPath(name string) string { return "/apis/" + url.PathEscape(name) }
+
+func (o overview) write(w io.Writer) {
+	if len(o.APIs) == 0 {
+		fmt.Fprintln(w, "No APIs yet. List one in the policy, or send a call through an agent.")
+	} else {
+		writeAPIs(w, o.APIs...)
+	}
+	fmt.Fprintln(w)
+	if len(o.Agents) > 0 {
+		t := newTable(w, "AGENT", "WORKLOAD", "VERSION", "POLICY", "SPOOLED", "DROPPED", "PROBLEMS")
+		for _, a := range o.Agents {
+			policy := "stale"
+			if a.PolicyCurrent {
+				policy = "current"
+			}
+			t.row(a.Hostname, a.Workload, a.Version, policy, a.SpoolRecords, a.DroppedRecords, agentProblems(a))
+		}
+		t.flush()
+	} else if o.Collector.Redis {
+		fmt.Fprintln(w, "No agent is connected.")
+	}
+	for _, trouble := range o.collectorTroubles() {
+		fmt.Fprintln(w, "Warning:", plainLines(trouble))
+	}
+}
+
+func writeAPIs(w io.Writer, apis ...wire.API) {
+	t := newTable(w, "API", "OWNER", "BREAKER", "HEALTH", "BACKLOG", "CALLS 1H", "ERRORS", "P95", "OPEN 7D")
+	for _, a := range apis {
+		owner, breaker, backlog, open := a.Owner, a.Breaker.State, fmt.Sprint(a.Backlog), percent(a.Breaker.OpenPercent7d)
+		if a.Unlisted {
+			owner = "(unlisted)"
+		}
+		if a.Breaker.Forced {
+			breaker += " (forced)"
+		}
+		if a.Paused {
+			backlog += " (paused)"
+		}
+		if a.Breaker.Breach {
+			open += " (over " + percent(a.Breaker.MaxOpenPercent) + ")"
+		}
+		t.row(a.Name, owner, breaker, a.Health.State, backlog, a.Traffic.Calls, percent(100*a.Traffic.ErrorRate), millis(a.Traffic.P95MS), open)
+	}
+	t.flush()
+}
+
+func agentProblems(a wire.Agent) string {
+	var all []string
+	for _, p := range a.Problems {
+		all = append(all, p.API+": "+p.Message)
+	}
+	for _, host := range slices.Sorted(maps.Keys(a.TrustFailures)) {
+		all = append(all, "its certificate for "+host+" is not trusted")
+	}
+	return strings.Join(all, "; ")
+}
+
+func (o overview) collectorTroubles() (all []string) {
+	if !o.Collector.Redis {
+		all = append(all, "Redis is not answering")
+	}
+	if o.Collector.PolicyError != "" {
+		all = append(all, "the policy file was refused, and the last good one is in force: "+o.Collector.PolicyError)
+	}
+	return all
+}
+
+func (o overview) troubles() []string {
+	all := o.collectorTroubles()
+	for _, a := range o.APIs {
+		if a.Breaker.State != "closed" {
+			all = append(all, "the breaker of "+a.Name+" is "+a.Breaker.State)
+		}
+		if a.Health.State == "unhealthy" {
+			all = append(all, a.Name+" is unhealthy")
+		}
+	}
+	return all
+}

@@ -1,0 +1,86 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/apiclient"
+)
+
+type tokenCommand struct {
+	Create tokenCreateCommand `cmd:"" help:"Make a token, and print it once."`
+	List   tokenListCommand   `cmd:"" default:"withargs" help:"List the tokens."`
+	Revoke tokenRevokeCommand `cmd:"" help:"End a token."`
+}
+
+type tokenCreateCommand struct {
+	remote
+	Name      string `arg:"" help:"Shown as the actor in the audit log."`
+	Role      string `placeholder:"ROLE" help:"viewer, operator, admin or agent. Default: agent with --workload, else viewer."`
+	Workload  string `placeholder:"NAME" help:"Make a token for the agents of this workload."`
+	ExpiresIn string `placeholder:"DURATION" help:"Such as 90d. Default: never."`
+	Note      string `short:"m" placeholder:"TEXT" help:"Why; kept in the audit log."`
+}
+
+// Run prints nothing but the secret on standard output, for $(...).
+func (c *tokenCreateCommand) Run(ctx context.Context) error {
+	client, err := c.connect()
+	if err != nil {
+		return err
+	}
+	request := wire.TokenRequest{Name: c.Name, Role: wire.Role(c.Role), Workload: c.Workload, ExpiresIn: c.ExpiresIn, Note: c.Note}
+	token, err := apiclient.Post[wire.Token](ctx, client, "/tokens", request)
+	if err != nil {
+		return err
+	}
+	return c.show(token, func(w io.Writer) {
+		fmt.Fprintf(os.Stderr, "Created %s, with the role %s. It is not shown again.\n", plain(token.Name), plain(string(token.Role)))
+		fmt.Fprintln(w, plain(token.Secret))
+	})
+}
+
+type tokenListCommand struct{ remote }
+
+func (c *tokenListCommand) Run(ctx context.Context) error {
+	client, err := c.connect()
+	if err != nil {
+		return err
+	}
+	list, err := apiclient.Get[wire.List[wire.Token]](ctx, client, "/tokens", nil)
+	if err != nil {
+		return err
+	}
+	return c.show(list, func(w io.Writer) { writeTokens(w, list.Items...) })
+}
+
+type tokenRevokeCommand struct {
+	remote
+	Name string `arg:"" help:"The token's name."`
+	Note string `short:"m" placeholder:"TEXT" help:"Why; kept in the audit log."`
+}
+
+func (c *tokenRevokeCommand) Run(ctx context.Context) error {
+	client, err := c.connect()
+	if err != nil {
+		return err
+	}
+	path := "/tokens/" + url.PathEscape(c.Name) + "?note=" + url.QueryEscape(c.Note)
+	token, err := apiclient.Send[wire.Token](ctx, client, http.MethodDelete, path, nil)
+	if err != nil {
+		return err
+	}
+	return c.show(token, func(w io.Writer) { writeTokens(w, token) })
+}
+
+func writeTokens(w io.Writer, tokens ...wire.Token) {
+	t := newTable(w, "NAME", "ROLE", "WORKLOAD", "CREATED", "BY", "EXPIRES", "REVOKED")
+	for _, token := range tokens {
+		t.row(token.Name, token.Role, token.Workload, clock(token.CreatedAt), token.CreatedBy, optionalClock(token.ExpiresAt), optionalClock(token.RevokedAt))
+	}
+	t.flush()
+}

@@ -1,0 +1,40 @@
+#!/bin/sh
+# Installs the programs of one group (test, lint or generate) that are not on
+# PATH into .tools/GROUP, from conda-forge. Without micromamba it only names
+# them: tests then skip the suites that need them.
+set -eu
+cd "$(dirname "$0")/.."
+
+group=$1
+prefix=$PWD/.tools/$group
+PATH=$PATH:$prefix/bin
+
+# Each entry is PROGRAM:PACKAGE.
+case $group in
+test) wanted="redis-server:redis-server helm:kubernetes-helm kubectl:kubernetes-client=1.34
+	kube-apiserver:kubernetes-server=1.34 etcd:etcd docker-compose:docker-compose" ;;
+lint) wanted="golangci-lint:golangci-lint=2.12.2" ;;
+generate) wanted="buf:buf" ;;
+*) echo "usage: $0 test|lint|generate" >&2; exit 2 ;;
+esac
+
+missing=
+for entry in $wanted; do
+	command -v "${entry%%:*}" >/dev/null || missing="$missing ${entry#*:}"
+done
+
+if [ -n "$missing" ]; then
+	verb=create
+	[ -d "$prefix/conda-meta" ] && verb=install
+	echo "Installing into .tools/$group:$missing"
+	# shellcheck disable=SC2086 # one word for each package
+	if ! command -v micromamba >/dev/null || ! micromamba $verb -q -y -p "$prefix" -c conda-forge $missing; then
+		echo "Could not install them with micromamba; install these yourself:$missing" >&2
+		[ "$group" = test ] || exit 1
+	fi
+fi
+
+if [ "$group" = generate ]; then
+	command -v protoc-gen-go >/dev/null || GOBIN=$prefix/bin go install google.golang.org/protobuf/cmd/protoc-gen-go
+	command -v protoc-gen-go-grpc >/dev/null || GOBIN=$prefix/bin go install google.golang.org/grpc/cmd/protoc-gen-go-grpc@v1.6.2
+fi
