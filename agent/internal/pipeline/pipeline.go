@@ -1,0 +1,116 @@
+// Package pipeline is the way of a call through the agent: match, gate,
+// transform, send, judge, record.
+//
+// Live calls and retries are both an attempt, and so meet the same gate and the
+// same transforms. Tunnels meet the gate only, and probes neither. Everything
+// that is not bypassed yields exactly one record.
+package pipeline
+
+import (
+	"context"
+	"crypto/x509"
+	"log/slog"
+	"net/http"
+	"net/netip"
+	"sync/atomic"
+
+	"github.com/outrigger-io/outrigger/agent/internal/gate"
+	"github.com/outrigger-io/outrigger/agent/internal/record"
+	"github.com/outrigger-io/outrigger/agent/internal/transform"
+	"github.com/outrigger-io/outrigger/agent/internal/upstream"
+	"github.com/outrigger-io/outrigger/shared/control"
+	"github.com/outrigger-io/outrigger/shared/policy"
+	"github.com/outrigger-io/outrigger/shared/seal"
+)
+
+// Recorder takes finished attempts, and keeps no reference to them.
+type Recorder interface {
+	// Record never blocks.
+	Record(*record.Exchange)
+	// Promise returns nil only once the record is durable.
+	Promise(context.Context, *record.Exchange) error
+	// Conceal keeps a request's credentials out of the log.
+	Conceal(*policy.API, http.Header)
+}
+
+// Options are the parts that a call passes through.
+type Options struct {
+	Gate       *gate.Gate
+	Transforms *transform.Host
+	Recorder   Recorder
+	Roots      *x509.CertPool // trusted towards APIs; nil means the system's
+	Log        *slog.Logger
+}
+
+// config is what the collector last sent. A call keeps the one that it began with.
+type config struct {
+	policy *policy.Policy
+	keys   seal.Keys
+}
+
+// Pipeline carries calls. It is safe for concurrent use.
+type Pipeline struct {
+	gate       *gate.Gate
+	transforms *transform.Host
+	recorder   Recorder
+	log        *slog.Logger
+	upstream   *upstream.Pool
+
+	config      atomic.Pointer[config]
+	unlisted    unlistedNames
+	credentials credentials
+}
+
+// New returns a pipeline that treats every host as unlisted until Configure.
+func New(options Options) *Pipeline {
+	p := &Pipeline{
+		gate:       options.Gate,
+		transforms: options.Transforms,
+		recorder:   options.Recorder,
+		log:        options.Log,
+		upstream:   upstream.NewPool(options.Roots),
+	}
+	if p.log == nil {
+		p.log = slog.Default()
+	}
+	p.config.Store(&config{policy: policy.Empty()})
+	return p
+}
+
+// Configure applies a policy and sealing keys to the calls that begin from now on.
+func (p *Pipeline) Configure(pol *policy.Policy, keys seal.Keys) {
+	p.config.Store(&config{policy: pol, keys: keys})
+	p.upstream.Keep(pol)
+	for _, problem := range p.Problems() {
+		p.log.Warn("calls to this API will fail", "api", problem.Api, "problem", problem.Message)
+	}
+}
+
+// Policy is the policy in force.
+func (p *Pipeline) Policy() *policy.Policy { return p.config.Load().policy }
+
+// Problems lists the APIs whose TLS files cannot be used on this host.
+func (p *Pipeline) Problems() []*control.Problem {
+	var problems []*control.Problem
+	for _, api := range p.Policy().APIs {
+		if err := p.upstream.Check(api); err != nil {
+			problems = append(problems, &control.Problem{Api: api.Name, Message: err.Error()})
+		}
+	}
+	return problems
+}
+
+// Avoid refuses calls to one of the agent's own listeners, which would loop.
+func (p *Pipeline) Avoid(listener netip.AddrPort) { p.upstream.Avoid(listener) }
+
+// Close closes the idle connections to APIs.
+func (p *Pipeline) Close() { p.upstream.Close() }
+
+// pass sends a call to a bypassed host: no gate, no record, no header of ours.
+func (p *Pipeline) pass(request *http.Request, resolved netip.AddrPort) *http.Response {
+	response, err := p.upstream.Send(request.Context(), nil, request, resolved)
+	if err != nil {
+		return problemOf(err.Cause, err, 0).Response()
+	}
+	return response
+}

@@ -1,0 +1,104 @@
+package pipeline
+
+import (
+	"bytes"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/outrigger-io/outrigger/agent/internal/upstream"
+	"github.com/outrigger-io/outrigger/shared/call"
+)
+
+// Problem is an answer that the agent gives in the API's place (RFC 9457).
+type Problem struct {
+	Status int        `json:"status"`
+	Title  string     `json:"title"`
+	Detail string     `json:"detail,omitempty"`
+	Cause  call.Cause `json:"cause,omitempty"`
+	API    string     `json:"api,omitempty"`
+	ID     string     `json:"id,omitempty"`
+
+	ProxyError string        `json:"-"` // an error type of RFC 9209
+	RetryAfter time.Duration `json:"-"`
+}
+
+// problemOf maps every way in which a call gets no reply to its answer. err may be nil.
+func problemOf(cause call.Cause, err error, retryAfter time.Duration) Problem {
+	p := Problem{Status: http.StatusBadGateway, Cause: cause}
+	if err != nil {
+		p.Detail = err.Error()
+	}
+	switch cause {
+	case call.CauseBreakerOpen, call.CauseForcedOpen:
+		p.Status, p.Title, p.ProxyError = http.StatusServiceUnavailable, "The API's circuit breaker is open", "destination_unavailable"
+		p.RetryAfter = max(retryAfter, time.Second)
+	case call.CauseTimeout:
+		p.Status, p.Title, p.ProxyError = http.StatusGatewayTimeout, "The API did not answer in time", "http_response_timeout"
+	case call.CauseDNS:
+		p.Title, p.ProxyError = "The API's name could not be resolved", "dns_error"
+	case call.CauseConnect:
+		p.Title, p.ProxyError = "The API could not be reached", "destination_unavailable"
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			p.ProxyError = "connection_refused"
+		} else if errors.Is(err, upstream.ErrLoop) {
+			p.ProxyError = "proxy_loop_detected"
+		}
+	case call.CauseTLS:
+		p.Title, p.ProxyError = "The TLS handshake with the API failed", "tls_protocol_error"
+		if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+			p.Title, p.ProxyError = "The API's certificate was not accepted", "tls_certificate_error"
+		}
+	case call.CauseTransform:
+		// A plugin's error may quote a secret that the application is not meant to have.
+		p.Title, p.ProxyError, p.Detail = "A transform failed", "proxy_internal_error", "The call's record has the reason."
+	case call.CauseCallerLeft:
+		p.Status, p.Title, p.ProxyError = http.StatusBadRequest, "The request ended early", "http_request_error"
+	default:
+		p.Title, p.ProxyError = "The connection to the API broke", "connection_terminated"
+	}
+	return p
+}
+
+// Response is the problem as HTTP.
+func (p Problem) Response() *http.Response {
+	parameters := "; error=" + p.ProxyError
+	if p.Cause != "" {
+		parameters += `; details="` + string(p.Cause) + `"`
+	}
+	body, _ := json.Marshal(p) // strings and numbers cannot fail
+	response := ownResponse(p.Status, parameters, "application/problem+json", body)
+	if p.RetryAfter > 0 {
+		seconds := (p.RetryAfter + time.Second - 1) / time.Second
+		response.Header["Retry-After"] = []string{strconv.FormatInt(int64(seconds), 10)}
+	}
+	return response
+}
+
+func accepted(id uuid.UUID) *http.Response {
+	body := `{"id":"` + id.String() + `","state":"` + string(call.Retrying) + `"}`
+	return ownResponse(http.StatusAccepted, `; details="queued"`, "application/json", []byte(body))
+}
+
+func ownResponse(status int, proxyParameters, contentType string, body []byte) *http.Response {
+	body = append(body, '\n')
+	return &http.Response{
+		StatusCode: status,
+		ProtoMajor: 1,
+		ProtoMinor: 1,
+		Header: http.Header{
+			"Proxy-Status":   {"outrigger" + proxyParameters},
+			"Content-Type":   {contentType},
+			"Content-Length": {strconv.Itoa(len(body))},
+		},
+		ContentLength: int64(len(body)),
+		Body:          io.NopCloser(bytes.NewReader(body)),
+	}
+}

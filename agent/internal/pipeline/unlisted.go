@@ -1,0 +1,48 @@
+package pipeline
+
+import (
+	"net"
+	"strings"
+	"sync"
+
+	"github.com/outrigger-io/outrigger/shared/policy"
+)
+
+const (
+	// maxUnlisted caps the API names, and so the breakers and metric labels, that traffic can create.
+	maxUnlisted = 256
+	maxHostName = 253
+	// otherHosts names every unlisted host past the cap. No listed API can have this name.
+	otherHosts = "(other)"
+)
+
+type unlistedNames struct {
+	mu    sync.Mutex
+	names map[string]string
+}
+
+// name is the API name of a host that the policy does not match.
+func (u *unlistedNames) name(pol *policy.Policy, host, port string) string {
+	if len(host) > maxHostName {
+		return otherHosts
+	}
+	name := strings.TrimSuffix(strings.ToLower(host), ".")
+	if pol.API(name) != nil {
+		// A listed API has taken the host's name, and must not share its breaker or counts.
+		name = net.JoinHostPort(name, port)
+	}
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if known, ok := u.names[name]; ok {
+		return known
+	}
+	if len(u.names) >= maxUnlisted {
+		return otherHosts
+	}
+	if u.names == nil {
+		u.names = map[string]string{}
+	}
+	name = strings.Clone(name) // or it would keep the whole request line alive
+	u.names[name] = name
+	return name
+}

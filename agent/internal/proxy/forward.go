@@ -1,0 +1,222 @@
+package proxy
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/netip"
+	"strings"
+
+	"github.com/elazarl/goproxy"
+
+	"github.com/outrigger-io/outrigger/agent/internal/pipeline"
+)
+
+// exchange is one request on its way through goproxy. It is the request's
+// context, and then the body that goproxy copies, which lets it flush, abort and
+// switch protocols where goproxy would not.
+type exchange struct {
+	context.Context
+	proxy    *Proxy
+	writer   http.ResponseWriter
+	resolved netip.AddrPort
+
+	body   io.ReadCloser
+	status int
+	length int64 // -1 if unknown
+}
+
+type exchangeKey struct{}
+
+func (p *Proxy) newForwarder() *goproxy.ProxyHttpServer {
+	// Not NewProxyHttpServer, which takes an upstream proxy from the environment: often this one.
+	forwarder := &goproxy.ProxyHttpServer{
+		Logger:                 log.New(io.Discard, "", 0), // its warnings quote URLs
+		KeepHeader:             true,
+		KeepDestinationHeaders: true,
+	}
+	forwarder.OnRequest().DoFunc(func(request *http.Request, ctx *goproxy.ProxyCtx) (*http.Request, *http.Response) {
+		ctx.RoundTripper = request.Context().Value(exchangeKey{}).(*exchange)
+		return request, nil
+	})
+	hijack := &goproxy.ConnectAction{Action: goproxy.ConnectHijack, Hijack: p.serveConnect}
+	forwarder.OnRequest().HandleConnectFunc(func(host string, _ *goproxy.ProxyCtx) (*goproxy.ConnectAction, string) {
+		return hijack, host
+	})
+	return forwarder
+}
+
+// serveProxied takes a request that was addressed to the proxy.
+func (p *Proxy) serveProxied(w http.ResponseWriter, r *http.Request) {
+	p.active.Add(1)
+	defer p.active.Add(-1)
+	switch r.URL.Scheme {
+	case "ws":
+		r.URL.Scheme = "http"
+	case "wss":
+		r.URL.Scheme = "https"
+	}
+	switch {
+	case r.Method == http.MethodConnect && r.URL.Hostname() != "" && r.URL.Port() != "":
+		p.forwarder.ServeHTTP(wholeHijacker{w}, r)
+	case r.Method == http.MethodConnect:
+		badRequest(w, "CONNECT needs a host and a port")
+	case r.URL.Hostname() == "" || r.URL.Scheme != "http" && r.URL.Scheme != "https":
+		badRequest(w, "This is a proxy: ask for an absolute http or https URL, or set it as HTTP_PROXY and HTTPS_PROXY")
+	default:
+		p.forward(w, r, netip.AddrPort{})
+	}
+}
+
+// serveOpened takes a request that was addressed to the API itself.
+func (p *Proxy) serveOpened(w http.ResponseWriter, r *http.Request) {
+	p.active.Add(1)
+	defer p.active.Add(-1)
+	if r.Method == http.MethodConnect {
+		badRequest(w, "CONNECT is not supported inside an inspected connection")
+		return
+	}
+	route := r.Context().Value(routeKey{}).(*route)
+	r.URL.Scheme, r.URL.Host = route.scheme, route.authority(r.Host)
+	p.forward(w, r, route.Resolved)
+}
+
+func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, resolved netip.AddrPort) {
+	if r.ContentLength < 0 && r.Trailer == nil {
+		r.Trailer = http.Header{} // so that copies of the request see trailers that were not announced
+	}
+	e := &exchange{Context: r.Context(), proxy: p, writer: w, resolved: resolved}
+	p.forwarder.ServeHTTP(w, r.WithContext(e))
+}
+
+func badRequest(w http.ResponseWriter, title string) {
+	response := pipeline.Problem{Status: http.StatusBadRequest, Title: title, ProxyError: "http_request_error"}.Response()
+	for name, values := range response.Header {
+		w.Header()[name] = values
+	}
+	w.WriteHeader(response.StatusCode)
+	_, _ = io.Copy(w, response.Body)
+}
+
+func (e *exchange) Value(key any) any {
+	if key == (exchangeKey{}) {
+		return e
+	}
+	return e.Context.Value(key)
+}
+
+// RoundTrip never fails: the pipeline answers for an API that does not.
+func (e *exchange) RoundTrip(request *http.Request, _ *goproxy.ProxyCtx) (*http.Response, error) {
+	cleanRequest(request.Header)
+	response := e.proxy.options.Pipeline.Forward(request, e.resolved)
+
+	// goproxy adds the response's header to this one. A nil entry keeps the server from inventing a value.
+	header := e.writer.Header()
+	header["Content-Type"], header["Date"] = nil, nil
+	if response.StatusCode == http.StatusSwitchingProtocols {
+		header["Connection"], header["Upgrade"] = []string{"Upgrade"}, response.Header["Upgrade"]
+	}
+	if response.Close && request.ProtoMajor == 1 {
+		header["Connection"] = []string{"close"}
+	}
+	removeHopByHop(response.Header)
+
+	e.body, e.status, e.length = response.Body, response.StatusCode, response.ContentLength
+	if request.Method == http.MethodHead {
+		e.length = 0
+	}
+	response.Body = e
+	return response, nil
+}
+
+func (e *exchange) Read(p []byte) (int, error) { return e.body.Read(p) }
+func (e *exchange) Close() error               { return e.body.Close() }
+
+// WriteTo sends the body to the application as it arrives. If the API cuts it
+// off, the application sees it cut off too.
+func (e *exchange) WriteTo(io.Writer) (int64, error) {
+	control := http.NewResponseController(e.writer)
+	if e.status == http.StatusSwitchingProtocols {
+		return 0, e.switchProtocols()
+	}
+	if e.length < 0 {
+		_ = control.Flush() // a stream's header must not wait for its first event
+	}
+	buffer := buffers.Get().(*[bufferSize]byte)
+	defer buffers.Put(buffer)
+	var total int64
+	for {
+		n, err := e.body.Read(buffer[:])
+		if n > 0 {
+			if _, err := e.writer.Write(buffer[:n]); err != nil {
+				return total, err
+			}
+			total += int64(n)
+		}
+		switch {
+		case err == nil && total != e.length:
+			_ = control.Flush() // a failure shows in the next write
+		case errors.Is(err, io.EOF):
+			return total, nil
+		case err != nil:
+			_ = control.Flush()
+			panic(http.ErrAbortHandler)
+		}
+	}
+}
+
+func (e *exchange) switchProtocols() error {
+	api, ok := e.body.(io.ReadWriteCloser)
+	if !ok {
+		panic(http.ErrAbortHandler)
+	}
+	client, _, err := wholeHijacker{e.writer}.Hijack()
+	if err != nil {
+		return err
+	}
+	relay(e.proxy.running, client, api)
+	return nil
+}
+
+// cleanRequest removes what was meant for the proxy, and keeps the two hop-by-hop
+// headers that only the API can answer.
+func cleanRequest(header http.Header) {
+	upgrade, trailers := header["Upgrade"], hasToken(header["Te"], "trailers")
+	// Declining h2c is always allowed, and keeps the later calls of the connection in view.
+	upgrading := upgrade != nil && hasToken(header["Connection"], "upgrade") && !hasToken(upgrade, "h2c")
+	removeHopByHop(header)
+	if upgrading {
+		header["Connection"], header["Upgrade"] = []string{"Upgrade"}, upgrade
+	}
+	if trailers {
+		header["Te"] = []string{"trailers"}
+	}
+}
+
+var hopByHop = [...]string{"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Upgrade"}
+
+func removeHopByHop(header http.Header) {
+	for _, value := range header["Connection"] {
+		for name := range strings.SplitSeq(value, ",") {
+			if name = strings.TrimSpace(name); name != "keep-alive" { // the usual value, and removed below
+				header.Del(name)
+			}
+		}
+	}
+	for _, name := range hopByHop {
+		delete(header, name)
+	}
+}
+
+func hasToken(values []string, token string) bool {
+	for _, value := range values {
+		for part := range strings.SplitSeq(value, ",") {
+			if strings.EqualFold(strings.TrimSpace(part), token) {
+				return true
+			}
+		}
+	}
+	return false
+}

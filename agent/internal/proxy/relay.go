@@ -1,0 +1,102 @@
+package proxy
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"net"
+	"net/http"
+	"sync"
+)
+
+const bufferSize = 32 << 10
+
+var buffers = sync.Pool{New: func() any { return new([bufferSize]byte) }}
+
+// relay copies both ways until both have ended, one has failed or ctx ends, and
+// then closes both. The end of one direction is passed on as a half-close.
+func relay(ctx context.Context, client, api io.ReadWriteCloser) {
+	closeBoth := func() {
+		client.Close()
+		api.Close()
+	}
+	closeOnce := sync.OnceFunc(closeBoth)
+	defer closeOnce()
+	defer context.AfterFunc(ctx, closeOnce)()
+	pump := func(to io.WriteCloser, from io.Reader) {
+		if copyStream(to, from) != nil || closeWrite(to) != nil {
+			closeOnce()
+		}
+	}
+	var upload sync.WaitGroup
+	upload.Go(func() { pump(api, client) })
+	pump(client, api)
+	upload.Wait()
+}
+
+// copyStream holds a large buffer only while reads fill it, so that an idle tunnel costs little.
+func copyStream(to io.Writer, from io.Reader) error {
+	small := make([]byte, 2<<10)
+	var large *[bufferSize]byte
+	for buffer := small; ; {
+		n, err := from.Read(buffer)
+		if n > 0 {
+			if _, err := to.Write(buffer[:n]); err != nil {
+				return err
+			}
+		}
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil:
+			return err
+		case large == nil && n == len(small):
+			large = buffers.Get().(*[bufferSize]byte)
+			buffer = large[:]
+		case large != nil && n < len(small):
+			buffers.Put(large)
+			large, buffer = nil, small
+		}
+	}
+}
+
+func closeWrite(conn io.Closer) error {
+	if half, ok := conn.(interface{ CloseWrite() error }); ok {
+		return half.CloseWrite()
+	}
+	return errors.ErrUnsupported
+}
+
+// peeked is a connection whose first bytes have been read, and are read again.
+type peeked struct {
+	net.Conn
+	head  []byte
+	route *route // set once it is handed to the inner server
+}
+
+func (c *peeked) Read(p []byte) (int, error) {
+	if len(c.head) == 0 {
+		return c.Conn.Read(p)
+	}
+	n := copy(p, c.head)
+	if c.head = c.head[n:]; len(c.head) == 0 {
+		c.head = nil
+	}
+	return n, nil
+}
+
+func (c *peeked) CloseWrite() error { return closeWrite(c.Conn) }
+
+// wholeHijacker hijacks a connection together with the bytes that the server had read ahead.
+type wholeHijacker struct{ http.ResponseWriter }
+
+func (w wholeHijacker) Hijack() (net.Conn, *bufio.ReadWriter, error) {
+	conn, buffered, err := http.NewResponseController(w.ResponseWriter).Hijack()
+	if err != nil {
+		return nil, nil, err
+	}
+	head, _ := buffered.Peek(buffered.Reader.Buffered())
+	return &peeked{Conn: conn, head: bytes.Clone(head)}, buffered, nil
+}

@@ -1,0 +1,157 @@
+// Package upstream reaches APIs. It verifies every certificate, takes no proxy
+// from the environment, never repeats a write that may have arrived, and says of
+// each failure whether the request can have left.
+package upstream
+
+import (
+	"bytes"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"net/url"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/policy"
+)
+
+// caRecheck is how soon a changed CA file takes effect.
+const caRecheck = 10 * time.Second
+
+// settings is all that makes one API's connections unfit for another.
+type settings struct {
+	tls   policy.TLS
+	proxy string
+}
+
+func settingsOf(api *policy.API) settings {
+	if api == nil {
+		return settings{}
+	}
+	return settings{tls: api.TLS, proxy: api.Proxy}
+}
+
+type pooled struct {
+	client  *client
+	caPEM   []byte
+	checked time.Time
+}
+
+// Pool holds the connections to all APIs. Wherever it takes an API, nil means
+// a direct connection with the ordinary roots.
+type Pool struct {
+	roots  *x509.CertPool
+	dialer *dialer
+
+	mu      sync.Mutex
+	clients map[settings]*pooled
+}
+
+// NewPool returns a pool that trusts roots, or the system's if that is nil.
+func NewPool(roots *x509.CertPool) *Pool {
+	return &Pool{roots: roots, dialer: newDialer(), clients: map[settings]*pooled{}}
+}
+
+// Keep closes the idle connections that no API of the policy can use.
+func (p *Pool) Keep(pol *policy.Policy) {
+	used := map[settings]bool{{}: true, settingsOf(pol.Unlisted): true}
+	for _, api := range pol.APIs {
+		used[settingsOf(api)] = true
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for key, entry := range p.clients {
+		if !used[key] {
+			entry.client.closeIdle()
+			delete(p.clients, key)
+		}
+	}
+}
+
+// Close closes every idle connection.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, entry := range p.clients {
+		entry.client.closeIdle()
+	}
+}
+
+// Check reports what is wrong with the API's TLS files or proxy address.
+func (p *Pool) Check(api *policy.API) error {
+	if _, err := p.client(api); err != nil {
+		return err
+	}
+	if api.TLS.CertFile == "" {
+		return nil
+	}
+	_, err := loadCertificate(api.TLS)
+	return err
+}
+
+func (p *Pool) client(api *policy.API) (*client, *Error) {
+	key := settingsOf(api)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	entry := p.clients[key]
+	if entry != nil && (key.tls.CAFile == "" || time.Since(entry.checked) < caRecheck) {
+		return entry.client, nil
+	}
+
+	config, caPEM, err := p.tlsConfig(key.tls)
+	if entry != nil {
+		entry.checked = time.Now()
+		// A file caught in the middle of its rotation must not fail calls.
+		if err != nil || bytes.Equal(caPEM, entry.caPEM) {
+			return entry.client, nil
+		}
+		entry.client.closeIdle()
+	}
+	if err != nil {
+		return nil, &Error{Cause: call.CauseTLS, Err: err}
+	}
+	var via *url.URL
+	if key.proxy != "" {
+		if via, err = url.Parse(key.proxy); err != nil {
+			return nil, &Error{Cause: call.CauseConnect, Err: errBadProxy} // err would quote the password
+		}
+	}
+	entry = &pooled{client: newClient(p.dialer, config, via), caPEM: caPEM, checked: time.Now()}
+	p.clients[key] = entry
+	return entry.client, nil
+}
+
+func (p *Pool) tlsConfig(files policy.TLS) (config *tls.Config, caPEM []byte, err error) {
+	config = &tls.Config{RootCAs: p.roots, MinVersion: tls.VersionTLS12}
+	if files.CertFile != "" {
+		// Read at each handshake, so that a renewed certificate needs no restart.
+		config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
+			return loadCertificate(files)
+		}
+	}
+	if files.CAFile == "" {
+		return config, nil, nil
+	}
+	if caPEM, err = os.ReadFile(files.CAFile); err != nil {
+		return nil, nil, fmt.Errorf("tls.ca_file: %w", err)
+	}
+	if p.roots != nil {
+		config.RootCAs = p.roots.Clone()
+	} else if config.RootCAs, err = x509.SystemCertPool(); err != nil {
+		config.RootCAs = x509.NewCertPool()
+	}
+	if !config.RootCAs.AppendCertsFromPEM(caPEM) {
+		return nil, nil, fmt.Errorf("tls.ca_file: %s holds no PEM certificate", files.CAFile)
+	}
+	return config, caPEM, nil
+}
+
+func loadCertificate(files policy.TLS) (*tls.Certificate, error) {
+	certificate, err := tls.LoadX509KeyPair(files.CertFile, files.KeyFile)
+	if err != nil {
+		return nil, fmt.Errorf("tls.cert_file and tls.key_file: %w", err)
+	}
+	return &certificate, nil
+}
