@@ -1,0 +1,198 @@
+package pipeline
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/iotest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/policy"
+)
+
+const queue = "retry: {mode: fail_and_queue}"
+
+func TestWhoOwnsAFailedCall(t *testing.T) {
+	const keyed = "retry: {mode: fail_and_queue, idempotency: {header: Idempotency-Key%s}}"
+	key := []string{"Idempotency-Key", "k"}
+	for name, c := range map[string]struct {
+		settings, method string
+		headers          []string
+		api              http.HandlerFunc // nil: nothing listens
+		status           int
+		outcome          call.Outcome
+		reason           call.Reason // empty: promised
+		unsealed         bool
+	}{
+		"manual":            {settings: "owner: a", api: answer(503, ""), status: 503, outcome: call.Transient, reason: call.ReasonManualMode},
+		"fail and queue":    {settings: queue, api: answer(429, ""), status: 429, outcome: call.Transient},
+		"accept and queue":  {settings: "retry: {mode: accept_and_queue}", api: answer(503, ""), status: 202, outcome: call.Transient},
+		"never accept lost": {settings: "retry: {mode: accept_and_queue}", api: answer(500, ""), status: 500, outcome: call.Unknown, reason: call.ReasonUnsafe},
+		"refused":           {settings: queue, status: 502, outcome: call.NotSent},
+		"dropped POST":      {settings: queue, api: drop, status: 502, outcome: call.Unknown, reason: call.ReasonUnsafe},
+		"dropped PUT":       {settings: queue, method: "PUT", api: drop, status: 502, outcome: call.Unknown},
+		"timeout":           {settings: queue + ", timeout: 500ms", api: hang, status: 504, outcome: call.Unknown, reason: call.ReasonUnsafe},
+		"declared key":      {settings: fmt.Sprintf(keyed, ""), headers: key, api: drop, status: 502, outcome: call.Unknown},
+		"undeclared key":    {settings: queue, headers: key, api: drop, status: 502, outcome: call.Unknown, reason: call.ReasonUnsafe},
+		"key would expire":  {settings: fmt.Sprintf(keyed, ", ttl: 65s"), headers: key, api: drop, status: 502, outcome: call.Unknown, reason: call.ReasonUnsafe},
+		"added key":         {settings: fmt.Sprintf(keyed, ", add: true"), api: drop, status: 502, outcome: call.Unknown},
+		"duplicates":        {settings: "retry: {mode: fail_and_queue, allow_duplicates: true}", api: drop, status: 502, outcome: call.Unknown},
+		"rejected":          {settings: queue, api: answer(422, ""), status: 422, outcome: call.Permanent, reason: call.ReasonRejected},
+		"unauthorized":      {settings: queue, api: answer(401, ""), status: 401, outcome: call.Unauthorized, reason: call.ReasonUnauthorized},
+		"method":            {settings: queue, method: "GET", api: answer(503, ""), status: 503, outcome: call.Transient, reason: call.ReasonMethod},
+		"opted out":         {settings: queue, headers: []string{call.HeaderRetry, "None"}, api: answer(503, ""), status: 503, outcome: call.Transient, reason: call.ReasonOptedOut},
+		"too large":         {settings: "retry: {mode: fail_and_queue, max_body: 3}", api: answer(503, ""), status: 503, outcome: call.Transient, reason: call.ReasonBodyTooLarge, unsealed: true},
+		"sealing off":       {settings: "record: {seal: false}", api: answer(503, ""), status: 503, outcome: call.Transient, reason: call.ReasonNotSealed, unsealed: true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r := newRig(t, c.settings, c.api)
+			if c.api == nil {
+				r.api.Close()
+			}
+			got := r.do(r.request(cmp.Or(c.method, "POST"), "body", c.headers...))
+			require.Equal(t, c.status, got.shown.StatusCode)
+			require.Equal(t, c.outcome, got.Outcome)
+			require.Equal(t, c.reason, got.Reason)
+			require.Equal(t, c.reason == "", got.Promised)
+			require.Equal(t, map[bool]string{true: "scheduled", false: "none"}[got.Promised], got.shown.Header.Get(call.HeaderRetry))
+			require.Equal(t, got.ID.String(), got.shown.Header.Get(call.HeaderCallID))
+			require.Equal(t, got.Status != c.status, got.shown.Header.Get("Proxy-Status") != "")
+			require.Equal(t, c.unsealed, got.Sealed == nil)
+			if c.status == http.StatusAccepted {
+				require.JSONEq(t, fmt.Sprintf(`{"id": %q, "state": "retrying"}`, got.ID), got.body)
+			}
+		})
+	}
+}
+
+func TestAFailedPromiseShowsTheRealFailure(t *testing.T) {
+	r := newRig(t, "retry: {mode: accept_and_queue}", answer(503, "busy", call.HeaderRetry, "scheduled"))
+	r.promiseErr = errors.New("disk full")
+	got := r.do(r.request("POST", "body"))
+	require.Equal(t, 503, got.shown.StatusCode)
+	require.Equal(t, "busy", got.body)
+	require.Equal(t, []string{"none"}, got.shown.Header.Values(call.HeaderRetry))
+	require.False(t, got.Promised)
+	require.Equal(t, call.ReasonNotPromised, got.Reason)
+}
+
+func TestAnUnreadBodyIsSealedWhole(t *testing.T) {
+	var hits atomic.Int32
+	r := newRig(t, queue+", breaker: {failure_threshold: 1}", func(w http.ResponseWriter, _ *http.Request) {
+		hits.Add(1)
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
+	body := strings.Repeat("0123456789\xff", 50_000)
+	for _, cause := range []call.Cause{call.CauseStatus, call.CauseBreakerOpen} {
+		got := r.do(r.request("POST", body, "Expect", "100-continue", "Outrigger-Note", "x"))
+		require.Equal(t, cause, got.Cause)
+		require.True(t, got.Promised)
+		sealed, err := r.keys.Open(got.ID, got.Sealed)
+		require.NoError(t, err)
+		require.True(t, body == string(sealed.Body))
+		require.NotContains(t, sealed.Header, "Outrigger-Note")
+		require.Equal(t, cause == call.CauseBreakerOpen, got.shown.Header.Get("Retry-After") != "")
+	}
+	require.EqualValues(t, 1, hits.Load())
+}
+
+func TestABrokenUploadIsNeitherSealedNorTheAPIsFault(t *testing.T) {
+	for _, length := range []int64{100, -1} {
+		r := newRig(t, queue, hang)
+		request := r.request("PUT", "")
+		request.ContentLength = length
+		request.Body = io.NopCloser(io.MultiReader(strings.NewReader("half"), iotest.ErrReader(io.ErrUnexpectedEOF)))
+		got := r.do(request)
+		require.Equal(t, call.ReasonCallerLeft, got.Reason)
+		require.Nil(t, got.Sealed)
+		require.False(t, got.APIFailure)
+	}
+}
+
+func TestACallerThatLeavesGetsNoPromise(t *testing.T) {
+	for after, counts := range map[string]bool{"1ms": true, "1h": false} {
+		ctx, leave := context.WithCancel(t.Context())
+		r := newRig(t, queue+", breaker: {abandoned_after: "+after+"}", func(w http.ResponseWriter, r *http.Request) {
+			time.AfterFunc(5*time.Millisecond, leave)
+			hang(w, r)
+		})
+		got := r.do(r.request("PUT", "body").WithContext(ctx))
+		require.Equal(t, call.Unknown, got.Outcome)
+		require.Equal(t, call.ReasonCallerLeft, got.Reason)
+		require.Equal(t, counts, got.APIFailure)
+	}
+}
+
+func TestACutReply(t *testing.T) {
+	r := newRig(t, "retry: {mode: fail_and_queue, methods: [GET, POST]}", cut)
+	write, read := r.do(r.request("POST", "body")), r.do(r.request("GET", ""))
+	for _, got := range []result{write, read} {
+		require.Error(t, got.readErr)
+		require.Equal(t, call.CauseCutBody, got.Cause)
+		require.True(t, got.APIFailure)
+		require.False(t, got.Promised)
+	}
+	require.Equal(t, call.Delivered, write.Outcome)
+	require.Equal(t, call.Unknown, read.Outcome)
+	require.Equal(t, call.ReasonAnswered, read.Reason)
+}
+
+func TestRulesSeeTheInflatedBodyAndLeaveItAlone(t *testing.T) {
+	var zipped bytes.Buffer
+	w := gzip.NewWriter(&zipped)
+	_, _ = io.WriteString(w, `{"ok": false}`)
+	require.NoError(t, w.Close())
+	r := newRig(t, queue+", outcomes: [{status: [200], json: {ok: false}, outcome: transient, trips_breaker: true}]",
+		answer(200, zipped.String(), "Content-Encoding", "gzip"))
+	got := r.do(r.request("POST", "body"))
+	require.Equal(t, call.Transient, got.Outcome)
+	require.True(t, got.APIFailure)
+	require.True(t, got.Promised)
+	require.Equal(t, zipped.String(), got.body)
+}
+
+func TestAFailureWhoseBodyHangsIsStillPromised(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "retry: {mode: accept_and_queue}", func(w http.ResponseWriter, r *http.Request) {
+		w.WriteHeader(http.StatusServiceUnavailable)
+		w.(http.Flusher).Flush()
+		hang(w, r)
+	})
+	require.Equal(t, 202, r.do(r.request("POST", "")).shown.StatusCode)
+}
+
+func TestRetryAfter(t *testing.T) {
+	now := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+	at := func(d time.Duration) string { return now.Add(d).Format(http.TimeFormat) }
+	for value, want := range map[string]time.Duration{
+		"7": 7 * time.Second, "0.5": 500 * time.Millisecond, "-1": 0, "soon": 0, "NaN": 0, "1e99": maxRetryAfter,
+		at(time.Minute): time.Minute, at(-time.Minute): 0,
+	} {
+		require.Equal(t, want, retryAfter(http.Header{"Retry-After": {value}}, now), value)
+	}
+	skewed := http.Header{"Retry-After": {at(time.Hour + time.Second)}, "Date": {at(time.Hour)}}
+	require.Equal(t, time.Second, retryAfter(skewed, now))
+}
+
+func TestUnlistedNamesAreCappedAndNeverAListedOne(t *testing.T) {
+	var names unlistedNames
+	require.Equal(t, "crm:80", names.name(newRig(t, queue, nil).Policy(), "CRM.", "80"))
+	none := policy.Empty()
+	for i := 1; i < maxUnlisted; i++ {
+		require.NotEqual(t, otherHosts, names.name(none, fmt.Sprint("host", i), "443"))
+	}
+	require.Equal(t, otherHosts, names.name(none, "one-more", "443"))
+	require.Equal(t, "host1", names.name(none, "Host1", "80"))
+}

@@ -1,0 +1,121 @@
+package pipeline
+
+import (
+	"io"
+	"net/http"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/control"
+)
+
+func TestARetrySendsTheSameRequest(t *testing.T) {
+	type seen struct {
+		uri, host, body string
+		header          http.Header
+	}
+	requests := make(chan seen, 2)
+	var status atomic.Int32
+	status.Store(503)
+	r := newRig(t, "retry: {mode: fail_and_queue, idempotency: {header: Idempotency-Key, add: true}}", func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		requests <- seen{r.RequestURI, r.Host, string(body), r.Header}
+		w.WriteHeader(int(status.Swap(201)))
+	})
+	request := r.request("POST", "\xff\x00body", "Authorization", "Bearer one", "X-Raw", "\xfe", "Content-Length", "6")
+	request.URL.Path, request.URL.RawPath, request.URL.RawQuery = "/a/b/{x}", "/a%2Fb/{x}", "a=1;b=%zz"
+	request.Host = "crm.example"
+	failed := r.do(request)
+
+	order := r.order(failed)
+	require.False(t, r.Retry(t.Context(), order))
+	got := r.next()
+	require.Equal(t, call.Delivered, got.Outcome)
+	require.Equal(t, call.KindRetry, got.Kind)
+	require.Equal(t, failed.ID, got.ID)
+	require.Equal(t, order.OrderId, got.OrderID[:])
+	require.NotEmpty(t, got.Credentials)
+	live := <-requests
+	require.Equal(t, "/a%2Fb/{x}?a=1;b=%zz", live.uri)
+	require.Equal(t, failed.ID.String(), live.header.Get("Idempotency-Key"))
+	require.Equal(t, live, <-requests)
+}
+
+func TestARetryWaitsForFreshCredentials(t *testing.T) {
+	r := newRig(t, "retry: {refresh_headers: [authorization]}", func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Authorization") != "new" {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	})
+	order := r.order(r.do(r.request("POST", "body", "Authorization", "old")))
+	r.Retry(t.Context(), order)
+	refused := r.next()
+	require.Equal(t, call.Unauthorized, refused.Outcome)
+
+	order.RejectedCredentials = refused.Credentials
+	r.Retry(t.Context(), order)
+	declined := r.next()
+	require.True(t, declined.Declined)
+	require.Equal(t, call.CauseSameLogin, declined.Cause)
+
+	r.do(r.request("GET", "", "Authorization", "new"))
+	r.Retry(t.Context(), order)
+	require.Equal(t, call.Delivered, r.next().Outcome)
+}
+
+func TestOrdersThatAreNotTried(t *testing.T) {
+	var hits atomic.Int32
+	r := newRig(t, "breaker: {failure_threshold: 1}", func(w http.ResponseWriter, _ *http.Request) {
+		hits.Add(1)
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
+	order := r.order(r.do(r.request("POST", "body")))
+	require.True(t, r.Retry(t.Context(), order))
+	gated := r.next()
+	require.True(t, gated.Declined)
+	require.Equal(t, call.CauseBreakerOpen, gated.Cause)
+	require.Positive(t, gated.RetryAfter)
+
+	order.CallId[15] ^= 1
+	require.False(t, r.Retry(t.Context(), order))
+	moved := r.next()
+	require.True(t, moved.Declined)
+	require.Equal(t, call.CauseUnsealable, moved.Cause)
+	require.EqualValues(t, 1, hits.Load())
+
+	r.Probe(t.Context(), &control.Probe{Api: "crm"})
+	require.Equal(t, 503, r.next().Status, "a probe passes an open breaker")
+}
+
+func TestARetryThatTimesOutMayHaveArrived(t *testing.T) {
+	var hits atomic.Int32
+	r := newRig(t, queue, func(w http.ResponseWriter, r *http.Request) {
+		if hits.Add(1) > 1 {
+			hang(w, r)
+		}
+		w.WriteHeader(http.StatusServiceUnavailable)
+	})
+	order := r.order(r.do(r.request("POST", "body")))
+	order.TimeoutMs = 500
+	r.Retry(t.Context(), order)
+	got := r.next()
+	require.Equal(t, call.Unknown, got.Outcome)
+	require.Equal(t, call.CauseTimeout, got.Cause)
+}
+
+func TestProbes(t *testing.T) {
+	for _, c := range []struct {
+		settings string
+		status   int
+		healthy  bool
+	}{{"owner: a", 404, true}, {"owner: a", 500, false}, {"health: {url: /up}", 204, true}, {"health: {url: /up}", 404, false}} {
+		r := newRig(t, c.settings, answer(c.status, ""))
+		r.Probe(t.Context(), &control.Probe{Api: "crm"})
+		require.Equal(t, c.healthy, r.next().Outcome == call.Delivered, c)
+		r.Probe(t.Context(), &control.Probe{Api: "gone"})
+		require.True(t, r.next().Declined)
+	}
+}
