@@ -117,7 +117,7 @@ func (a *attempt) sendTransformed(ctx context.Context, number int) (*http.Respon
 		exact.Opaque = "//" + exact.Host + path
 		request.URL = &exact
 	}
-	response, secrets, err := a.pipeline.transforms.RoundTrip(a.API, number, request, next)
+	response, secrets, err := a.pipeline.transforms.RoundTrip(a.API, transform.Attempt{CallID: a.ID, Number: number}, request, next)
 	a.Secrets = secrets
 	if err == nil {
 		return response, nil
