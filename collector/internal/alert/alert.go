@@ -1,0 +1,74 @@
+// Package alert tells an API's owners what has changed.
+//
+// Alerts follow states, not edges. One collector at a time, the holder of a lease
+// in Redis, compares what is true of each API with what was last announced, and
+// announces the difference. What was announced, and which receivers have it, is
+// kept in ClickHouse, so a new leader neither repeats an alert nor drops one.
+// A leader that dies between sending and noting it causes a repeat, with the same id.
+package alert
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/outrigger-io/outrigger/shared/policy"
+)
+
+// Alert is what a receiver is told. Its JSON form is the body of a webhook.
+type Alert struct {
+	ID      uuid.UUID    `json:"id"`
+	Event   policy.Event `json:"event"`
+	API     string       `json:"api"`
+	Owner   string       `json:"owner"`
+	Message string       `json:"message"`
+	Time    time.Time    `json:"time"`
+	URL     string       `json:"url"`
+}
+
+func wants(receiver policy.Alert, event policy.Event, owner string) bool {
+	return (len(receiver.Owners) == 0 || slices.Contains(receiver.Owners, owner)) &&
+		(len(receiver.Events) == 0 || slices.Contains(receiver.Events, event))
+}
+
+// fingerprint names a receiver in storage without giving away its URL, which is
+// often the secret. Two entries for one destination are one receiver.
+func fingerprint(receiver policy.Alert) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", receiver.Type, receiver.URL, receiver.To))
+	return string(receiver.Type) + "-" + hex.EncodeToString(sum[:6])
+}
+
+// route returns the fingerprints of the receivers that want an event.
+func route(p *policy.Policy, event policy.Event, owner string) []string {
+	var names []string
+	for _, receiver := range p.Alerts {
+		if name := fingerprint(receiver); wants(receiver, event, owner) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func findReceiver(p *policy.Policy, name string) (policy.Alert, bool) {
+	for _, receiver := range p.Alerts {
+		if fingerprint(receiver) == name {
+			return receiver, true
+		}
+	}
+	return policy.Alert{}, false
+}
+
+// link is the console page on which to act on an event.
+func link(console string, event policy.Event, api string) string {
+	console = strings.TrimRight(console, "/")
+	if event == policy.MaxedOut {
+		return console + "/calls?" + url.Values{"api": {api}, "state": {"maxed_out"}}.Encode()
+	}
+	return console + "/apis/" + url.PathEscape(api)
+}
