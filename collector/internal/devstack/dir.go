@@ -25,7 +25,6 @@ type secrets struct {
 	Agent      string `json:"agent_token"`
 	ClickHouse string `json:"clickhouse_password"`
 	Redis      string `json:"redis_password"`
-	AgentRedis string `json:"agent_redis_password"`
 }
 
 // openDir takes the directory for this process, and creates what it lacks.
@@ -60,7 +59,7 @@ func (s *Stack) openDir() (err error) {
 	if _, err := readOrCreate(s.path("keyring"), []byte(seal.NewRingLine()+"\n")); err != nil {
 		return err
 	}
-	fresh, _ := json.Marshal(secrets{1, rand.Text(), rand.Text(), rand.Text(), rand.Text(), rand.Text()})
+	fresh, _ := json.Marshal(secrets{1, rand.Text(), rand.Text(), rand.Text(), rand.Text()})
 	text, err := readOrCreate(s.path("secrets.json"), fresh)
 	if err != nil {
 		return err

@@ -39,8 +39,7 @@ func (s *Stack) planRedis(ctx context.Context) error {
 	for _, name := range []string{"redis-server", "valkey-server"} {
 		if program, err := exec.LookPath(name); err == nil {
 			s.redis.command = []string{program, s.path("redis.conf"), "--dir", s.options.Dir}
-			s.agentRedis = "redis://agent:" + s.secrets.AgentRedis + "@" + addr
-			conf := strings.NewReplacer("{port}", strconv.Itoa(port), "{password}", s.secrets.Redis, "{agent_password}", s.secrets.AgentRedis)
+			conf := strings.NewReplacer("{port}", strconv.Itoa(port), "{password}", s.secrets.Redis)
 			return writePrivate(s.path("redis.conf"), []byte(conf.Replace(redisConf)))
 		}
 	}
@@ -49,7 +48,6 @@ func (s *Stack) planRedis(ctx context.Context) error {
 	self, err := os.Executable()
 	s.redis.command = []string{self, "miniredis", "--addr", addr}
 	s.redis.env = func() []string { return []string{"OUTRIGGER_MINIREDIS_PASSWORD=" + s.secrets.Redis} }
-	s.agentRedis = url // miniredis has no access rules
 	return err
 }
 

@@ -38,8 +38,6 @@ type Stack struct {
 	lock    *os.File
 	secrets secrets
 	ports   ports
-	// agentRedis is the restricted login for agents; empty unless this stack made one.
-	agentRedis string
 
 	clickhouse, redis, collector *service // the first two are nil when the user's own are used
 	agents                       []*service
