@@ -126,7 +126,7 @@ func (r release) install(ctx context.Context, library string, progress io.Writer
 // download goes through npm so that the user's registry, proxy and login apply.
 func (r release) download(ctx context.Context, work string, progress io.Writer) (string, error) {
 	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, "npm", "pack", "--ignore-scripts", "--loglevel=error", "--cache", filepath.Join(work, "npm"), r.pkg+"@"+version)
+	cmd := exec.CommandContext(ctx, "npm", "pack", "--ignore-scripts", "--no-update-notifier", "--loglevel=error", "--cache", filepath.Join(work, "npm"), r.pkg+"@"+version)
 	cmd.Dir, cmd.Stderr = work, &stderr
 	npm, err := child.Start(cmd)
 	if err != nil {
