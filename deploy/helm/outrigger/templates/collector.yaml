@@ -78,15 +78,17 @@ spec:
           ports:
             - {name: http, containerPort: 7400}
             - {name: grpc, containerPort: 4317}
+          {{- /* Once started, a collector stays in its Service: agents and the console need it while ClickHouse is down. */}}
           startupProbe:
-            httpGet: {path: /healthz, port: 7400}
+            httpGet: {path: /readyz, port: 7400}
+            timeoutSeconds: 5
             periodSeconds: 2
             failureThreshold: 300
           livenessProbe:
             httpGet: {path: /healthz, port: 7400}
             timeoutSeconds: 5
           readinessProbe:
-            httpGet: {path: /readyz, port: 7400}
+            httpGet: {path: /healthz, port: 7400}
             periodSeconds: 5
             timeoutSeconds: 5
           resources: {{- toYaml .Values.collector.resources | nindent 12 }}
