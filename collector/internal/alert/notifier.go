@@ -10,11 +10,13 @@ import (
 	"github.com/redis/go-redis/v9"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/outrigger-io/outrigger/collector/internal/lease"
 	"github.com/outrigger-io/outrigger/collector/internal/store"
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
 const (
+	leaderKey    = "outrigger:v1:alert:leader"
 	storeTimeout = 10 * time.Second
 	// maxSignals bounds what is held in memory while ClickHouse is away.
 	maxSignals = 100_000
@@ -66,7 +68,7 @@ func (n *Notifier) Signal(event policy.Event, api string, callID uuid.UUID) {
 // Run stores this collector's signals, and announces whenever it is the leader.
 func (n *Notifier) Run(ctx context.Context) error {
 	var leading sync.WaitGroup
-	leading.Go(func() { whileLeading(ctx, n.opts.Redis, n.lead) })
+	leading.Go(func() { lease.While(ctx, n.opts.Redis, leaderKey, n.lead) })
 	for sleep(ctx, 500*time.Millisecond) {
 		n.flush(ctx)
 	}
@@ -91,4 +93,14 @@ func (n *Notifier) flush(ctx context.Context) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.signals = n.signals[len(signals):]
+}
+
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
 }
