@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -34,6 +35,12 @@ func (p *Pipeline) Retry(ctx context.Context, order *control.Retry) (gated bool)
 	api := a.config.policy.API(sealed.API)
 	if api == nil || ctx.Err() != nil {
 		a.decline(call.CauseAgentBusy, "the agent is stopping, or its policy lacks this API")
+		return false
+	}
+
+	// The sender of other workloads' retries must not be a way to reach other addresses.
+	if api.Retry.Via == a.config.keys.Workload && !staysWithin(api, a.request) {
+		a.decline(call.CauseUnsealable, "the sealed request is for an address that this API does not match")
 		return false
 	}
 
@@ -101,6 +108,13 @@ func (p *Pipeline) answer(kind call.Kind, orderID []byte, api string) *attempt {
 
 func (a *attempt) decline(cause call.Cause, detail string) {
 	a.Declined, a.Outcome, a.Cause, a.Error = true, call.NotSent, cause, detail
+}
+
+// staysWithin looks at the Host header too, which a corporate proxy routes by.
+func staysWithin(api *policy.API, request *http.Request) bool {
+	named := *request.URL
+	named.Host = cmp.Or(request.Host, named.Host)
+	return api.Covers(request.URL) && api.Covers(&named)
 }
 
 func changesRequests(t policy.Transform) bool { return t.Phase != policy.PhaseResponse }

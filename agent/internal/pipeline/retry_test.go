@@ -3,6 +3,7 @@ package pipeline
 import (
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/control"
+	"github.com/outrigger-io/outrigger/shared/seal"
 )
 
 func TestARetrySendsTheSameRequest(t *testing.T) {
@@ -104,6 +106,22 @@ func TestARetryThatTimesOutMayHaveArrived(t *testing.T) {
 	got := r.next()
 	require.Equal(t, call.Unknown, got.Outcome)
 	require.Equal(t, call.CauseTimeout, got.Cause)
+}
+
+func TestASenderForOthersKeepsToTheAPIsPatterns(t *testing.T) {
+	r := newRig(t, "retry: {via: shop}", answer(200, ""))
+	other := httptest.NewServer(answer(200, ""))
+	defer other.Close()
+	for _, c := range []struct {
+		origin, host string
+		sent         bool
+	}{{r.api.URL, "", true}, {other.URL, "", false}, {r.api.URL, other.Listener.Addr().String(), false}} {
+		id := call.NewID()
+		sealed, err := r.keys.Seal(id, &seal.Request{API: "crm", Method: "POST", Origin: c.origin, Host: c.host, Target: "/orders"})
+		require.NoError(t, err)
+		r.Retry(t.Context(), &control.Retry{CallId: id[:], Api: "crm", Sealed: sealed})
+		require.Equal(t, !c.sent, r.next().Declined, c)
+	}
 }
 
 func TestProbes(t *testing.T) {
