@@ -1,0 +1,88 @@
+package app
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/outrigger-io/outrigger/agent/internal/uplink"
+	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/control"
+	"github.com/outrigger-io/outrigger/shared/policy"
+)
+
+// This file is the agent as its collector sees it.
+var _ uplink.Agent = (*app)(nil)
+
+// restore applies the Config of the last run, so that a restart during an outage changes nothing.
+func (a *app) restore() {
+	config, err := uplink.SavedConfig(a.options.Dir)
+	if config != nil {
+		err = a.apply(config)
+	}
+	if err != nil {
+		a.log.Warn("the saved policy cannot be used", "error", err)
+	}
+	if a.applied.Load() == nil {
+		a.log.Info(noPolicyYet)
+	}
+}
+
+func (a *app) Configure(config *control.Config) error {
+	if proto.Equal(config, a.applied.Load()) {
+		a.refusal.Store(nil)
+		return nil
+	}
+	if err := a.apply(config); err != nil {
+		a.refusal.Store(&control.Problem{Message: "this agent cannot read the policy: " + err.Error()})
+		return err
+	}
+	a.refusal.Store(nil)
+	if err := uplink.SaveConfig(a.options.Dir, config); err != nil {
+		a.log.Warn("the policy is in force, but could not be saved for a restart", "error", err)
+	}
+	return nil
+}
+
+func (a *app) apply(config *control.Config) error {
+	p, err := policy.Decode(config.GetPolicy())
+	if err != nil {
+		return err
+	}
+	// The pipeline comes last: its calls must find their breakers and plugins in place.
+	a.gate.Configure(p, config.GetRedisUrl(), config.GetRedisCaPem())
+	a.transforms.Configure(p)
+	a.pipeline.Configure(p, config.SealKeys())
+	a.applied.Store(config)
+	a.log.Info("policy applied", "version", config.GetPolicyVersion(), "apis", len(p.APIs))
+	return nil
+}
+
+func (a *app) Describe(status *control.Status) {
+	status.PolicyVersion = a.applied.Load().GetPolicyVersion()
+	status.TrustFailures = a.proxy.TrustFailures()
+	for _, problem := range append(a.pipeline.Problems(), a.transforms.Problems()...) {
+		status.Problems = append(status.Problems, &control.Problem{Api: problem.GetApi(), Message: a.logs.Clean(problem.GetMessage())})
+	}
+	if refusal := a.refusal.Load(); refusal != nil {
+		status.Problems = append(status.Problems, refusal)
+	}
+}
+
+func (a *app) Retry(ctx context.Context, order *control.Retry) (gated bool) {
+	return a.pipeline.Retry(ctx, order)
+}
+
+func (a *app) Decline(order *control.Retry, cause call.Cause) { a.pipeline.Decline(order, cause) }
+
+func (a *app) Probe(ctx context.Context, order *control.Probe) { a.pipeline.Probe(ctx, order) }
+
+func (a *app) DeclineProbe(order *control.Probe, cause call.Cause) {
+	orderID, _ := uuid.FromBytes(order.GetOrderId()) // a bad id answers no order
+	a.recorder.Emit(&call.Record{
+		Kind: call.KindProbe, ID: call.NewID(), OrderID: orderID, API: order.GetApi(), Start: time.Now(),
+		Outcome: call.NotSent, Cause: cause, Declined: true,
+	})
+}
