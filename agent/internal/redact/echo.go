@@ -149,8 +149,9 @@ func unescape(text []byte, starts string) []byte {
 	return plain
 }
 
-// The first bytes of each format's escapes; one or two.
+// The first bytes of each format's escapes; at most two.
 const (
+	noEscapes   = ""
 	jsonEscapes = `\`
 	formEscapes = "%+"
 	xmlEscapes  = "&"

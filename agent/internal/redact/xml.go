@@ -22,12 +22,15 @@ func (r *Redactor) xml(dst, text []byte) []byte {
 				dst = r.Text(dst, token)
 			}
 		case bytes.HasPrefix(token, []byte("<!")): // CDATA or a comment
-			dst = append(dst, "<!"...)
-			if clean, changed := r.embedded(token[2:], "\x00"); changed {
-				dst = append(dst, clean...)
-			} else {
-				dst = append(dst, token[2:]...)
+			content, isCDATA := bytes.CutPrefix(token, cdataOpen)
+			if !isCDATA {
+				content = token[len("<!"):]
 			}
+			dst = append(dst, token[:len(token)-len(content)]...)
+			if clean, changed := r.embedded(content, noEscapes); changed {
+				content = clean
+			}
+			dst = append(dst, content...)
 		default:
 			name := tagName(token)
 			dst = r.Text(append(dst, token[:1+len(name)]...), token[1+len(name):])
