@@ -105,3 +105,8 @@ func (f CallFilter) StatusRange() (low, high int, err error) {
 	high, _ = strconv.Atoi(strings.ReplaceAll(f.Status, "x", "9"))
 	return low, high, nil
 }
+
+// AdmitsState reports whether a call in this state can match.
+func (f CallFilter) AdmitsState(state call.State) bool {
+	return len(f.States) == 0 || slices.Contains(f.States, state)
+}

@@ -2,7 +2,8 @@ SELECT * FROM audit
 WHERE ({actor:String} = '' OR actor = {actor:String})
     AND ({action:String} = '' OR action = {action:String})
     AND ({api:String} = '' OR api = {api:String})
-    AND ({target:String} = '' OR target = {target:String} OR id IN (
+    AND ({target:String} = '' OR target = {target:String}
+        OR action = 'payload_view' AND has(splitByChar(' ', detail), {target:String}) OR id IN (
         SELECT bulk_id FROM bulk_calls
         WHERE created_at = fromUnixTimestamp64Milli({created:Int64}) AND id = {call:UUID} AND result >= {queued:UInt8}))
     AND toUnixTimestamp64Micro(time) >= {from:Int64}

@@ -1,0 +1,192 @@
+package auth
+
+import (
+	"fmt"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/devstack/chtest"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+	"github.com/outrigger-io/outrigger/collector/internal/store/storetest"
+	"github.com/outrigger-io/outrigger/shared/testenv"
+)
+
+func TestMain(m *testing.M) { chtest.Main(m) }
+
+const adminToken = "an-admin-token-for-tests"
+
+func collector(t *testing.T, s *store.Store) *Authenticator {
+	a, err := New(Options{Store: s, Log: slog.New(slog.DiscardHandler), AdminToken: adminToken, AdminName: "local"})
+	require.NoError(t, err)
+	return a
+}
+
+// unreachable returns a store whose server is not there.
+func unreachable(t *testing.T) *store.Store {
+	s, err := store.Open(t.Context(), fmt.Sprintf("clickhouse://127.0.0.1:%d/outrigger", testenv.FreePort(t)))
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func issue(t *testing.T, s *store.Store, token wire.Token) (string, store.Token) {
+	secret, hashed := NewToken()
+	token.CreatedAt = time.Now()
+	stored := store.Token{Hash: hashed, Token: token}
+	require.NoError(t, s.PutToken(t.Context(), stored))
+	return secret, stored
+}
+
+func bearer(a *Authenticator, secret string) (wire.Identity, error) {
+	r := httptest.NewRequest(http.MethodPost, "/", nil)
+	r.Header.Set("Authorization", "Bearer "+secret)
+	return a.Identify(r)
+}
+
+// browser signs in, and returns a request that carries the session.
+func browser(t *testing.T, a *Authenticator, secret string) *http.Request {
+	w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodGet, "/calls?api=crm", nil)
+	require.NoError(t, a.SignIn(w, r, secret))
+	cookie := w.Result().Cookies()[0]
+	require.True(t, cookie.HttpOnly)
+	require.Equal(t, http.SameSiteLaxMode, cookie.SameSite)
+	r.AddCookie(cookie)
+	return r
+}
+
+// age stands for the seconds in which a collector trusts its copy of a session.
+func age(a *Authenticator) {
+	for _, key := range a.sessions.Keys() {
+		session, _ := a.sessions.Get(key)
+		session.checked = time.Time{}
+		a.sessions.Add(key, session)
+	}
+}
+
+func TestCredentials(t *testing.T) {
+	t.Parallel()
+	s := storetest.New(t)
+
+	t.Run("tokens", func(t *testing.T) {
+		a := collector(t, s)
+		require.NoError(t, a.Refresh(t.Context()))
+		secret, stored := issue(t, s, wire.Token{Name: "ci", Role: wire.Operator})
+		id, err := bearer(a, secret)
+		require.NoError(t, err, "a token made elsewhere works at once")
+		require.Equal(t, wire.Identity{Name: "ci", Role: wire.Operator}, id)
+
+		expired, _ := issue(t, s, wire.Token{Name: "old", Role: wire.Admin, ExpiresAt: new(time.Now().Add(-time.Second))})
+		for _, wrong := range []string{"", "wrong", stored.Hash, secret + "x", expired} {
+			_, err := bearer(a, wrong)
+			require.ErrorIs(t, err, ErrUnknown)
+		}
+
+		session := browser(t, a, secret)
+		stored.RevokedAt = new(time.Now())
+		require.NoError(t, s.PutToken(t.Context(), stored))
+		require.NoError(t, a.Refresh(t.Context()))
+		_, err = bearer(a, secret)
+		require.ErrorIs(t, err, ErrUnknown)
+		_, err = a.Identify(session)
+		require.ErrorIs(t, err, ErrUnknown, "a session ends with its token")
+	})
+
+	t.Run("people and agents are kept apart", func(t *testing.T) {
+		a := collector(t, s)
+		agent, _ := issue(t, s, wire.Token{Name: "shop", Role: wire.AgentRole, Workload: "prod/shop"})
+		person, _ := issue(t, s, wire.Token{Name: "root", Role: wire.Admin})
+		workload, err := a.Workload(t.Context(), agent)
+		require.NoError(t, err)
+		require.Equal(t, "prod/shop", workload)
+		_, err = bearer(a, agent)
+		require.ErrorContains(t, err, "agent's token")
+		for _, secret := range []string{person, adminToken} {
+			_, err = a.Workload(t.Context(), secret)
+			require.ErrorIs(t, err, ErrUnknown)
+		}
+	})
+
+	t.Run("sessions work across collectors", func(t *testing.T) {
+		one, two := collector(t, s), collector(t, s)
+		r := browser(t, one, adminToken)
+		id, err := two.Identify(r)
+		require.NoError(t, err)
+		require.Equal(t, "local", id.Name)
+
+		post := r.Clone(t.Context())
+		post.Method = http.MethodPost
+		_, err = two.Identify(post)
+		require.ErrorIs(t, err, ErrUnknown, "a cookie changes nothing through REST")
+
+		require.NoError(t, one.SignOut(httptest.NewRecorder(), r))
+		age(two)
+		w := httptest.NewRecorder()
+		two.RequireSession(http.NotFoundHandler()).ServeHTTP(w, r)
+		require.Equal(t, "/login?next=%2Fcalls%3Fapi%3Dcrm", w.Header().Get("Location"))
+	})
+
+	t.Run("without ClickHouse", func(t *testing.T) {
+		a := collector(t, s)
+		agent, _ := issue(t, s, wire.Token{Name: "batch", Role: wire.AgentRole, Workload: "batch"})
+		require.NoError(t, a.Refresh(t.Context()))
+		before := browser(t, a, adminToken)
+
+		a.store = unreachable(t)
+		require.Error(t, a.Refresh(t.Context()))
+		workload, err := a.Workload(t.Context(), agent)
+		require.NoError(t, err)
+		require.Equal(t, "batch", workload)
+		stranger, _ := NewToken()
+		_, err = a.Workload(t.Context(), stranger)
+		require.ErrorIs(t, err, errCannotCheck, "it may be good, so it is not called unknown")
+		during := browser(t, a, adminToken)
+		age(a)
+		for _, r := range []*http.Request{before, during} {
+			_, err = a.Identify(r)
+			require.NoError(t, err)
+		}
+
+		a.store = s
+		age(a)
+		for _, c := range []*Authenticator{a, collector(t, s)} {
+			_, err = c.Identify(during)
+			require.NoError(t, err, "the session is stored once ClickHouse is back")
+		}
+	})
+}
+
+func TestBadOptionsAreRefused(t *testing.T) {
+	issuer := "http://127.0.0.1"
+	for want, o := range map[string]Options{
+		"--admin-token":       {AdminToken: "short", AdminName: "local"},
+		"--oidc-client-id":    {OIDC: OIDCOptions{Issuer: issuer}},
+		"--url":               {OIDC: OIDCOptions{Issuer: issuer, ClientID: "c"}},
+		"--oidc-admin-groups": {URL: issuer, OIDC: OIDCOptions{Issuer: issuer, ClientID: "c"}},
+	} {
+		_, err := New(o)
+		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestNextStaysOnThisSite(t *testing.T) {
+	require.Equal(t, "/calls?state=failed", Next("/calls?state=failed"))
+	for _, raw := range []string{"", "calls", "https://example.com", "//example.com", `/\example.com`, "/\t/example.com"} {
+		require.Equal(t, "/", Next(raw), raw)
+	}
+}
+
+func TestProtectRefusesOtherSites(t *testing.T) {
+	for site, want := range map[string]int{"same-origin": http.StatusOK, "same-site": http.StatusForbidden, "cross-site": http.StatusForbidden} {
+		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", nil)
+		r.Header.Set("Sec-Fetch-Site", site)
+		Protect(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})).ServeHTTP(w, r)
+		require.Equal(t, want, w.Code, site)
+		require.Contains(t, w.Header().Get("Content-Security-Policy"), "default-src 'none'")
+	}
+}

@@ -1,0 +1,73 @@
+package auth
+
+import (
+	"fmt"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/cookiejar"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/oauth2-proxy/mockoidc"
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/collector/internal/store/storetest"
+)
+
+func TestOIDCSignIn(t *testing.T) {
+	t.Parallel()
+	provider, err := mockoidc.Run()
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = provider.Shutdown() })
+
+	// One collector begins each sign-in, a second finishes it, and a third serves the page.
+	front := http.NewServeMux()
+	site := httptest.NewServer(front)
+	t.Cleanup(site.Close)
+	s := storetest.New(t)
+	for _, path := range []string{OIDCStartPath, OIDCCallbackPath, "/"} {
+		a, err := New(Options{Store: s, Log: slog.New(slog.DiscardHandler), URL: site.URL, OIDC: OIDCOptions{
+			Issuer: provider.Issuer(), ClientID: provider.ClientID, ClientSecret: provider.ClientSecret,
+			Scopes: []string{"email", "profile", "groups"}, GroupsClaim: "groups",
+			AdminGroups: []string{"sre"}, OperatorGroups: []string{"support"}, ViewerGroups: []string{"finance"},
+		}})
+		require.NoError(t, err)
+		mux := http.NewServeMux()
+		a.Mount(mux)
+		mux.Handle("/", a.RequireSession(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprintf(w, "%s %s at %s", From(r.Context()).Role, From(r.Context()).Name, r.URL)
+		})))
+		front.Handle(path, mux)
+	}
+	front.HandleFunc("/login", func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, SignInError(r.FormValue("error"))) })
+
+	visit := func(path string) string {
+		jar, err := cookiejar.New(nil)
+		require.NoError(t, err)
+		resp, err := (&http.Client{Jar: jar}).Get(site.URL + path)
+		require.NoError(t, err)
+		defer resp.Body.Close()
+		page, err := io.ReadAll(resp.Body)
+		require.NoError(t, err)
+		return string(page)
+	}
+	for want, groups := range map[string][]string{
+		"admin ada@example.com at /calls":    {"finance", "sre"},
+		"operator ada@example.com at /calls": {"support"},
+		"viewer ada@example.com at /calls":   {"finance"},
+		failureText[failedNoRole]:            {"sales"},
+	} {
+		provider.QueueUser(&mockoidc.MockUser{Subject: "7", Email: "ada@example.com", EmailVerified: true, Groups: groups})
+		require.Equal(t, want, visit(OIDCStartPath+"?next=/calls"))
+	}
+	require.Equal(t, failureText[failedExpired], visit(OIDCCallbackPath+"?code=1&state=2"), "a sign-in that this browser never began")
+}
+
+func TestClaims(t *testing.T) {
+	require.Equal(t, "a@example.com", claims{"email": "a@example.com"}.name("7"))
+	require.Equal(t, "oidc:7", claims{"email": "a@example.com", "email_verified": false}.name("7"))
+	require.Equal(t, "oidc:7", claims{"email": "local"}.name("7"))
+	require.Equal(t, []string{"sre"}, claims{"roles": "sre"}.list("roles"))
+	require.Empty(t, claims{}.list("groups"))
+}
