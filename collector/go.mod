@@ -89,6 +89,7 @@ require (
 	github.com/modern-go/reflect2 v1.0.3-0.20250322232337-35a7c28c31ee // indirect
 	github.com/munnerz/goautoneg v0.0.0-20191010083416-a7dc8b61c822 // indirect
 	github.com/oklog/run v1.1.0 // indirect
+	github.com/outrigger-io/outrigger/plugins v0.0.0
 	github.com/outrigger-io/outrigger/shared v0.0.0
 	github.com/pandatix/go-abnf v0.5.5 // indirect
 	github.com/paulmach/orb v0.14.0 // indirect
@@ -138,3 +139,5 @@ require (
 )
 
 replace github.com/outrigger-io/outrigger/shared => ../shared
+
+replace github.com/outrigger-io/outrigger/plugins => ../plugins

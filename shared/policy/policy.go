@@ -181,6 +181,8 @@ type Transform struct {
 	MaxBody  int64           `json:"max_body" min:"1" max:"16MiB" unit:"bytes" doc:"The largest body that the step accepts."`
 	Env      []string        `json:"env" is:"variable" doc:"The agent's environment variables that reach the plugin."`
 	SHA256   string          `json:"sha256" is:"sha256" doc:"Run the plugin only if its file has this checksum."`
+
+	Line int `json:"-"` // in the file; 0 once the policy has been encoded
 }
 
 // AlertType names a kind of alert receiver.

@@ -150,7 +150,7 @@ func join(parent, name string) string { return strings.TrimPrefix(parent+"."+nam
 // keyOf returns a field's key in the file, or "" if it has none.
 func keyOf(field reflect.StructField) string {
 	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-	return name
+	return strings.TrimPrefix(name, "-")
 }
 
 // section reads a struct in the order of its fields, so the defaults are complete
@@ -251,6 +251,7 @@ func (r *reader) list(n *yaml.Node, v reflect.Value, key string, tag reflect.Str
 			*e = r.file.Defaults
 		case *Transform:
 			*e = defaultTransform()
+			e.Line = item.Line
 		}
 		child := fmt.Sprintf("%s[%d]", key, i)
 		r.lines[child] = item.Line
