@@ -122,7 +122,7 @@ alerts: [{type: slack, url: "${OPS_HOOK}"}]`)
 func FuzzPattern(f *testing.F) {
 	for _, seed := range []string{
 		"https://crm.example.com/v2/*", "*.example.com", "HTTP://A.test.:80//a/*/b*c/", "[::1]:*", "bücher.test/é/a%2fb/%25",
-		"a.test/%3Aid/%7Bx%7D", "a.test/%2A/x", "a.test/%252F", "a.test:0", "https://", "a.test/../x", "１.2.3.4",
+		"a.test/%3Aid/%7Bx%7D", "a.test/%2A/x", "a.test/%252F", "a.test:0", "https://", "a.test/../x", "１.2.3.4", "\xff",
 	} {
 		f.Add(seed)
 	}

@@ -64,6 +64,8 @@ func TestMistakesNameLineKeyAndFix(t *testing.T) {
 		{"unlisted: {retry: {mode: manual}}", "does not apply to unlisted hosts"},
 		{"alerts: [{type: email, url: 'smtp://mail.example.com'}]", `needs "from" and "to"`},
 		{"alerts: [{type: slack, url: hooks.example.com}]", "must start with https://"},
+		{"version:\u00a01\napis: []", "no-break spaces"},
+		{"```yaml\nversion: 1\n```", "remove the ``` lines"},
 		{"version: 2", "the most is 1"},
 		{"version: 1\n---\nversion: 1", ":2: a second YAML document"},
 		{"# nothing\n", "the file is empty"},

@@ -110,7 +110,8 @@ var syntaxHints = []struct {
 	fix  string
 }{
 	{regexp.MustCompile(`^ *\t\s*[^\s#]`), "indent with spaces, not tabs"},
-	{regexp.MustCompile(`^ *\x{a0}`), "the line is indented with no-break spaces; retype them"},
+	{regexp.MustCompile(`^ *\x{a0}|^[^#"']*[-:]\x{a0}`), "the line has no-break spaces, as text copied from a page can; retype them"},
+	{regexp.MustCompile("^```"), "remove the ``` lines"},
 	{regexp.MustCompile(`^[^#"']*(?:[\[,]|[-:] )\s*\*(?:[.\],/]|\s*$)`), `put quotes round a value that starts with *`},
 	{regexp.MustCompile(`^[^#"']*[\[{][^#"']*\$\{`), `put quotes round "${NAME}" inside [ ] or { }`},
 	{regexp.MustCompile(`^[^#"'{\[]*\w: [^#"'{\[]*: `), `put quotes round a value that contains ": "`},
@@ -121,9 +122,9 @@ func syntaxProblem(text []byte, err error) *Problem {
 	if m := syntaxLine.FindStringSubmatch(err.Error()); m != nil {
 		p.Line, _ = strconv.Atoi(m[1])
 	}
-	// The parser names the line where the broken construct began, at or before the mistake.
+	// The parser names the line where the broken construct began, or the one after the mistake.
 	lines := strings.Split(string(text), "\n")
-	for i := max(p.Line-1, 0); i < len(lines); i++ {
+	for i := max(p.Line-2, 0); i < len(lines); i++ {
 		for _, hint := range syntaxHints {
 			if hint.line.MatchString(lines[i]) {
 				p.Line, p.Message = i+1, p.Message+"; "+hint.fix

@@ -55,6 +55,9 @@ func parseHost(text string) (hostPattern, error) {
 		return h, errors.New("has a * that is not the first label of a domain; write it like *.example.com")
 	}
 	name, err := hostNames.ToASCII(strings.TrimSuffix(name, "."))
+	if err == nil {
+		_, err = hostNames.ToASCII(name) // some names encode to one that is itself invalid
+	}
 	if err != nil || !hostName.MatchString(name) {
 		return h, errors.New("has no valid host; write it like api.example.com or *.example.com, with straight quotes")
 	}
