@@ -23,7 +23,6 @@ type root struct {
 	Up    upCommand    `cmd:"" group:"local" help:"Run the whole system on this machine."`
 	Exec  execCommand  `cmd:"" group:"local" help:"Run a command with its calls going through the agent."`
 	Demo  demoCommand  `cmd:"" group:"local" help:"Watch the real system carry an application through an outage."`
-	Up    upCommand    `cmd:"" group:"local" help:"Run the whole system on this machine."`
 	Check checkCommand `cmd:"" group:"local" help:"Validate a policy file and its plugins."`
 
 	Status  statusCommand  `cmd:"" group:"operate" help:"Show each API's breaker, health and backlog, and the agents."`
