@@ -1,0 +1,75 @@
+package wire
+
+import (
+	"net/url"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/shared/call"
+)
+
+var now = time.Date(2026, 3, 10, 12, 0, 0, 0, time.UTC)
+
+func TestParseTime(t *testing.T) {
+	for text, want := range map[string]string{
+		"2h": "2026-03-10T10:00:00Z", "1.5d": "2026-03-09T00:00:00Z", "1w": "2026-03-03T12:00:00Z", "now": "2026-03-10T12:00:00Z",
+		"2026-03-01": "2026-03-01T00:00:00Z", "2026-03-01T09:30": "2026-03-01T09:30:00Z", "2026-03-01T09:30:00.5+02:00": "2026-03-01T07:30:00.5Z",
+	} {
+		got, err := ParseTime(text, now)
+		require.NoError(t, err, text)
+		require.Equal(t, want, formatTime(got))
+	}
+	for _, text := range []string{"2026", "-2h", "yesterday", "NaNd", "1e30d", "2026-13-01"} {
+		_, err := ParseTime(text, now)
+		require.Error(t, err, text)
+	}
+}
+
+func TestFilterSurvivesItsURL(t *testing.T) {
+	want := CallFilter{
+		API: "crm", States: []call.State{call.Failed, call.Skipped}, Owner: "a&b", Workload: "prod/shop", Method: "POST",
+		Status: "5xx", Reason: call.ReasonUnsafe, Since: now.Add(-time.Hour), Until: now, Query: "100% 'x'",
+	}
+	got, err := ParseCallFilter(want.Values(), now)
+	require.NoError(t, err)
+	require.Equal(t, want, got)
+}
+
+func TestBadFilterNamesItsParameter(t *testing.T) {
+	for query, parameter := range map[string]string{
+		"state=failed,lost": "state", "status=5x": "status", "status=99999": "status", "reason=fate": "reason",
+		"since=soon": "since", "since=1h&until=2h": "until", "q=" + strings.Repeat("x", MaxText+1): "q",
+	} {
+		values, err := url.ParseQuery(query)
+		require.NoError(t, err)
+		_, err = ParseCallFilter(values, now)
+		var problem *Problem
+		require.ErrorAs(t, err, &problem, query)
+		require.Equal(t, parameter, problem.Parameter)
+	}
+}
+
+func TestEveryReasonIsExplainedAndDocumented(t *testing.T) {
+	source, err := os.ReadFile("../../../../shared/call/vocabulary.go")
+	require.NoError(t, err)
+	manual, err := os.ReadFile("../../../../docs/api.md")
+	require.NoError(t, err)
+	declared := regexp.MustCompile(`Reason = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
+	require.Len(t, Reasons(), len(declared))
+	for _, match := range declared {
+		require.Contains(t, explanations, call.Reason(match[1]))
+		require.Contains(t, string(manual), "`"+match[1]+"`")
+	}
+}
+
+func TestRoles(t *testing.T) {
+	require.True(t, Admin.Allows(Operator))
+	require.False(t, Viewer.Allows(Operator))
+	require.False(t, AgentRole.Allows(Viewer))
+	require.False(t, Role("").Allows(""))
+}

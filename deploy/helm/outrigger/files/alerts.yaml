@@ -1,0 +1,68 @@
+# Prometheus rules. They expect the jobs outrigger-collector and outrigger-agent.
+# Every collector reports the whole fleet's gauges, so those take max and not sum.
+groups:
+  - name: outrigger
+    rules:
+      - alert: OutriggerCollectorDown
+        expr: absent(up{job="outrigger-collector"} == 1)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: No Outrigger collector is up
+          description: Calls still flow, and agents keep their records, but nothing is retried and no alert is sent.
+      - alert: OutriggerAgentDisconnected
+        expr: outrigger_collector_connected == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Agent {{ $labels.instance }} cannot reach a collector"
+          description: It sends no retries and takes no new policy. Its log gives the cause.
+      - alert: OutriggerSpoolNotDraining
+        expr: min_over_time(outrigger_spool_records[15m]) > 1000
+        labels: {severity: warning}
+        annotations:
+          summary: "Records are piling up on agent {{ $labels.instance }}"
+          description: The collector or ClickHouse is down or too slow. A full spool drops ordinary records.
+      - alert: OutriggerRecordsDropped
+        expr: increase(outrigger_records_dropped_total[10m]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Agent {{ $labels.instance }} is dropping records ({{ $labels.reason }})"
+          description: Those calls are missing from the history.
+      - alert: OutriggerBreakersNotShared
+        expr: outrigger_agent_breaker_shared == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "Agent {{ $labels.instance }} cannot reach Redis"
+          description: It runs its breakers alone, and does not see overrides.
+  - name: outrigger-apis
+    rules:
+      - alert: OutriggerBreakerOpen
+        expr: max by (api, owner) (outrigger_breaker_state unless outrigger_breaker_forced == 1) > 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "The breaker of {{ $labels.api }} has been open for 5 minutes"
+          description: The API is failing its calls, and its retries wait.
+      - alert: OutriggerOpenTimeBreach
+        expr: max by (api, owner) (outrigger_breaker_open_percent_7d) > 2
+        for: 15m
+        labels: {severity: info}
+        annotations:
+          summary: '{{ $labels.api }} was open for {{ printf "%.1f" $value }}% of the last 7 days'
+          description: Take it up with the vendor, or review the API's thresholds.
+      - alert: OutriggerAPIUnhealthy
+        expr: min by (api) (outrigger_api_healthy) == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.api }} is failing its health checks"
+          description: Its retries are held until it passes them.
+      - alert: OutriggerBacklogOld
+        expr: max by (api) (outrigger_backlog_age_seconds) > 3600
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: "A call to {{ $labels.api }} has waited {{ humanizeDuration $value }} for delivery"
+          description: The console says what it waits for. It is given up at retry.max_age.
