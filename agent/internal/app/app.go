@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"path/filepath"
 	"sync/atomic"
+	"time"
 
 	"github.com/outrigger-io/outrigger/agent/internal/certs"
 	"github.com/outrigger-io/outrigger/agent/internal/gate"
@@ -47,6 +48,9 @@ type app struct {
 func Run(ctx context.Context, options Options, log *slog.Logger, logs *redact.LogFilter) (err error) {
 	if options.Token == "" && options.TokenFile == "" {
 		return errors.New("the agent has no token; give --token or --token-file")
+	}
+	if options.ShutdownTimeout < time.Second {
+		return errors.New("--shutdown-timeout must be at least 1s")
 	}
 	if options.Dir, err = filepath.Abs(options.Dir); err != nil {
 		return fmt.Errorf("--dir: %w", err)
