@@ -35,7 +35,7 @@ const (
 
 // Spec says what to run.
 type Spec struct {
-	Dir       string // "" is the directory of this program
+	Dir       string // searched before the directory of this program
 	Name      string
 	SHA256    string   // "" accepts any file
 	Env       []string // the names of the variables that it inherits
@@ -91,29 +91,33 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 }
 
 func find(spec Spec) (string, error) {
-	if spec.Dir == "" {
-		self, err := os.Executable()
+	var dirs []string
+	if spec.Dir != "" {
+		dirs = append(dirs, spec.Dir)
+	}
+	if self, err := os.Executable(); err == nil {
+		dirs = append(dirs, filepath.Dir(self))
+	}
+	name := "outrigger-plugin-" + spec.Name
+	for _, dir := range dirs {
+		path, err := filepath.Abs(filepath.Join(dir, name))
 		if err != nil {
-			return "", fmt.Errorf("find the plugin directory: %w; name it with --plugin-dir", err)
+			return "", err
 		}
-		spec.Dir = filepath.Dir(self)
+		info, err := os.Stat(path)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			continue
+		case err != nil:
+			return "", err
+		case !info.Mode().IsRegular() || info.Mode()&0o111 == 0:
+			return "", fmt.Errorf("%s is not an executable file; run chmod +x on it", path)
+		case spec.SHA256 == "":
+			return path, nil
+		}
+		return path, verify(path, spec.SHA256)
 	}
-	path, err := filepath.Abs(filepath.Join(spec.Dir, "outrigger-plugin-"+spec.Name))
-	if err != nil {
-		return "", err
-	}
-	info, err := os.Stat(path)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("%s does not exist; install it, or name its directory with --plugin-dir", path)
-	case err != nil:
-		return "", err
-	case !info.Mode().IsRegular() || info.Mode()&0o111 == 0:
-		return "", fmt.Errorf("%s is not an executable file; run chmod +x on it", path)
-	case spec.SHA256 == "":
-		return path, nil
-	}
-	return path, verify(path, spec.SHA256)
+	return "", fmt.Errorf("%s does not exist in %s; install it, or name its directory with --plugin-dir", name, strings.Join(dirs, " or "))
 }
 
 func verify(path, want string) error {

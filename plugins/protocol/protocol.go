@@ -7,6 +7,7 @@ package protocol
 import (
 	"context"
 	"net/http"
+	"net/url"
 
 	"github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
@@ -43,6 +44,22 @@ func (p *Plugin) GRPCServer(_ *plugin.GRPCBroker, s *grpc.Server) error {
 
 func (p *Plugin) GRPCClient(ctx context.Context, _ *plugin.GRPCBroker, conn *grpc.ClientConn) (any, error) {
 	return Connection{NewTransformClient(conn), ctx.Done()}, nil
+}
+
+// Target is a URL's path and query as they were written. RequestURI would rebuild a
+// path that has an unusual character, and could turn a %2F in it into a slash.
+func Target(u *url.URL) string {
+	path := u.EscapedPath()
+	if decoded, err := url.PathUnescape(u.RawPath); err == nil && decoded == u.Path {
+		path = u.RawPath
+	}
+	if path == "" {
+		path = "/"
+	}
+	if u.RawQuery != "" || u.ForceQuery {
+		return path + "?" + u.RawQuery
+	}
+	return path
 }
 
 // FromHTTP lists the values of a header.

@@ -24,6 +24,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+
+	"github.com/outrigger-io/outrigger/plugins/protocol"
 )
 
 // Transformer changes a request in place. It must return once ctx ends: a plugin
@@ -86,6 +88,9 @@ type Request struct {
 
 	secrets []string
 }
+
+// Target is the URL's path and query, exactly as they will be sent.
+func (r *Request) Target() string { return protocol.Target(r.URL) }
 
 // Redact keeps values out of the call's record, even where the API echoes them.
 func (r *Request) Redact(values ...string) { r.secrets = append(r.secrets, values...) }

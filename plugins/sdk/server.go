@@ -111,7 +111,7 @@ func (s *server) Request(ctx context.Context, in *protocol.Call) (_ *protocol.Ch
 	}
 	change := difference(r, header, r.Header, in.Body, r.Body)
 	if *r.URL != before {
-		change.Target = []byte(r.URL.RequestURI())
+		change.Target = []byte(r.Target())
 	}
 	return change, nil
 }

@@ -153,7 +153,7 @@ func (c *chain) apply(s *step, t *policy.Transform, m *message, resp *http.Respo
 	}
 	call := &protocol.Call{
 		Id: c.attempt.CallID.String(), Attempt: uint32(c.attempt.Number), Method: c.req.Method, Headers: protocol.FromHTTP(c.req.Header),
-		Origin: origin(c.req), Target: []byte(target(c.req.URL)),
+		Origin: origin(c.req), Target: []byte(protocol.Target(c.req.URL)),
 	}
 	if resp == nil {
 		call.Body = body
@@ -203,16 +203,6 @@ func origin(req *http.Request) string {
 		return req.URL.Scheme + "://" + req.Host
 	}
 	return req.URL.Scheme + "://" + req.URL.Host
-}
-
-// target is the path and query as the caller wrote them, which may be held in Opaque.
-func target(u *url.URL) string {
-	uri := u.RequestURI()
-	if rest, absolute := strings.CutPrefix(uri, u.Scheme+"://"); absolute {
-		_, path, _ := strings.Cut(rest, "/")
-		return "/" + path
-	}
-	return uri
 }
 
 // retarget takes the scheme and host from the call itself, so no plugin can change them.

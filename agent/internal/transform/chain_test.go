@@ -39,11 +39,10 @@ func TestStepsRunInOrder(t *testing.T) {
 	require.NoError(t, err)
 	require.Equal(t, "http://a.test//other.test/moved?attempt=2", e.got.URL.String())
 
-	req = request(t, "/", "")
-	req.URL.Opaque = "/a%2Fb/{x}|y"
-	e, err = send(h, api, req)
+	e, err = send(h, api, request(t, "/a%2Fb/{x}|y?mark", ""))
 	require.NoError(t, err)
-	require.Equal(t, "/a%2Fb/{x}|y", e.got.URL.RequestURI())
+	require.Equal(t, "/a%2Fb/{x}|y", e.got.URL.RawPath)
+	require.Equal(t, "mark++", e.got.URL.RawQuery)
 }
 
 func TestFailedStepSendsNothingUnlessOptional(t *testing.T) {

@@ -23,7 +23,7 @@ import (
 
 // Options configure a Host.
 type Options struct {
-	Dir       string // holds the plugins; "" is the agent's own directory
+	Dir       string // searched for plugins before the agent's own directory
 	SocketDir string // writable, and this agent's alone; "" is the system's temporary directory
 	Log       *slog.Logger
 }

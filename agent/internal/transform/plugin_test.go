@@ -62,6 +62,9 @@ func (p *testPlugin) Request(_ context.Context, r *sdk.Request) error {
 		r.Header.Set("Env", os.Getenv("NAMED")+"|"+os.Getenv("UNNAMED"))
 		r.Redact("token")
 	}
+	if strings.HasPrefix(r.URL.RawQuery, "mark") {
+		r.URL.RawQuery += "+"
+	}
 	if p.Append != "" {
 		r.Body = append(r.Body, p.Append...)
 	}

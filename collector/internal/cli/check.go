@@ -17,7 +17,7 @@ import (
 
 type checkCommand struct {
 	File        string   `arg:"" help:"The policy file."`
-	PluginDir   string   `env:"OUTRIGGER_PLUGIN_DIR" placeholder:"DIR" help:"Where the plugins are (default: beside this program)."`
+	PluginDir   string   `env:"OUTRIGGER_PLUGIN_DIR" placeholder:"DIR" help:"Where to look for plugins, before this program's own directory."`
 	SkipPlugins bool     `env:"OUTRIGGER_SKIP_PLUGINS" help:"Do not run the plugins to check their config."`
 	Match       []string `env:"OUTRIGGER_MATCH" sep:"none" placeholder:"URL" help:"Also say which API this URL belongs to. Repeatable."`
 	Workload    string   `env:"OUTRIGGER_WORKLOAD" placeholder:"NAME" help:"Show the policy as this workload gets it."`

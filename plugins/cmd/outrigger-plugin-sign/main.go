@@ -128,7 +128,7 @@ func (s *sign) Request(_ context.Context, r *sdk.Request) error {
 	id := cmp.Or(r.Header.Get("Webhook-Id"), r.CallID)
 	fields := map[string]string{
 		"{id}": id, "{timestamp}": strconv.FormatInt(time.Now().Unix(), 10),
-		"{method}": r.Method, "{path}": r.URL.RequestURI(), "{url}": r.URL.String(), "{body}": string(r.Body),
+		"{method}": r.Method, "{path}": r.Target(), "{url}": r.URL.Scheme + "://" + r.URL.Host + r.Target(), "{body}": string(r.Body),
 	}
 	fill := func(template string) string {
 		return placeholder.ReplaceAllStringFunc(template, func(name string) string { return fields[name] })

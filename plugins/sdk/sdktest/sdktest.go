@@ -81,7 +81,7 @@ func (s *Step) Response(req *http.Request, resp sdk.Response) (*Result, error) {
 func (s *Step) call(req *http.Request) *protocol.Call {
 	return &protocol.Call{
 		Id: s.CallID, Attempt: uint32(s.Attempt), TimeoutMs: s.TimeoutMs, Method: req.Method,
-		Origin: req.URL.Scheme + "://" + req.URL.Host, Target: []byte(req.URL.RequestURI()), Headers: protocol.FromHTTP(req.Header),
+		Origin: req.URL.Scheme + "://" + req.URL.Host, Target: []byte(protocol.Target(req.URL)), Headers: protocol.FromHTTP(req.Header),
 	}
 }
 
