@@ -1,0 +1,54 @@
+package bench
+
+import (
+	"fmt"
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+// BenchmarkAgentMemory leaves the agent unpinned, as it is deployed.
+func BenchmarkAgentMemory(b *testing.B) {
+	s := startSystem(b)
+	agent := s.plain()
+	rows := []string{"\tRSS MB\tof which the program's file\tpeak so far"}
+	report := func(when string) {
+		rows = append(rows, fmt.Sprintf("%s\t%.1f\t%.1f\t%.1f", when,
+			memoryMB(b, agent.pid, "VmRSS"), memoryMB(b, agent.pid, "RssFile"), memoryMB(b, agent.pid, "VmHWM")))
+	}
+	steady := func(duration time.Duration) {
+		s.calls += len(load{duration: duration, rate: steadyRate}.run(b, agent.route))
+	}
+
+	time.Sleep(*roundTime)
+	report("idle")
+	steady(time.Duration(*rounds) * *roundTime)
+	report(fmt.Sprintf("%d calls a second", steadyRate))
+
+	s.settle(0)
+	s.collector.Kill()
+	const samples = 5
+	for i := range time.Duration(samples) {
+		steady(*outageTime / samples)
+		report(fmt.Sprintf("collector down for %s, %.0f MB spooled", *outageTime/samples*(i+1), s.metric("outrigger_spool_bytes")/1e6))
+	}
+	s.collector.Restart()
+	s.settle(0)
+	report("backlog shipped")
+
+	requests := agent.route.requests()
+	for i := range *openConns {
+		conn, err := agent.route.dial()
+		require.NoError(b, err)
+		b.Cleanup(func() { conn.Close() })
+		reply, err := conn.call(requests[i%len(requests)])
+		require.NoError(b, err)
+		require.Equal(b, http.StatusOK, reply.StatusCode)
+	}
+	s.settle(*openConns)
+	report(fmt.Sprintf("%d open connections", *openConns))
+	printTable(b, rows)
+	s.verify()
+}

@@ -1,0 +1,14 @@
+version: 1
+defaults:
+  health: {interval: 0}
+  record: {bodies: all}
+  tls: {ca_file: "{{.Cert}}"}
+apis:
+  - {name: plain, match: ["http://{{.Origin}}/v1/*"]}
+  - {name: inspected, match: ["https://{{.TLSOrigin}}/v1/*"]}
+  {{- range .RetryModes}}
+  - name: {{.API}}
+    match: ["http://{{$.Dead}}/{{.API}}/*"]
+    breaker: {cooldown: 12h}
+    retry: {mode: {{.Mode}}, backoff: {initial: 12h, max: 12h}}
+  {{- end}}
