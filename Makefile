@@ -2,7 +2,7 @@
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 MODULES := agent collector e2e plugins shared
-LDFLAGS := -s -w -X github.com/outrigger-io/outrigger/shared/version.Version=$(VERSION)
+LDFLAGS := -s -w $(foreach p,shared/version plugins/sdk,-X github.com/outrigger-io/outrigger/$p.Version=$(VERSION))
 PROGRAMS := ./agent/cmd/... ./collector/cmd/... ./plugins/cmd/...
 
 # One set of flags for every target, so that they share the build cache.
@@ -51,7 +51,7 @@ chaos: build test-tools ## Run the fault tests at length
 	$(E2E) -v -timeout 2h ./e2e/chaos -long
 
 bench: build ## Run the benchmarks; BENCH=REGEXP picks some
-	$(E2E) -timeout 2h -run '^$$' -bench '$(or $(BENCH),.)' ./e2e/bench
+	$(E2E) -timeout 2h -run '^$$' -bench '$(or $(BENCH),.)' -p 1 ./e2e/...
 
 clean: ## Remove what was built or installed here
 	rm -rf bin dist .tools
@@ -59,4 +59,4 @@ clean: ## Remove what was built or installed here
 help:
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "%-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
--include deploy/dist.mk
+include deploy/dist.mk

@@ -12,7 +12,7 @@ PATH=$PATH:$prefix/bin
 # Each entry is PROGRAM:PACKAGE.
 case $group in
 test) wanted="redis-server:redis-server helm:kubernetes-helm kubectl:kubernetes-client=1.34
-	kube-apiserver:kubernetes-server=1.34 etcd:etcd docker-compose:docker-compose" ;;
+	kube-apiserver:kubernetes-server=1.34 etcd:etcd promtool:prometheus docker-compose:docker-compose" ;;
 lint) wanted="golangci-lint:golangci-lint=2.12.2" ;;
 generate) wanted="buf:buf" ;;
 *) echo "usage: $0 test|lint|generate" >&2; exit 2 ;;

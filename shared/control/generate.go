@@ -1,0 +1,3 @@
+package control
+
+//go:generate buf generate
