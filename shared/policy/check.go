@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// maxPatterns bounds match and bypass together, which are checked pair by pair.
+const maxPatterns = 5000
+
 // orderBackoff lets the bound that was written move the one that was inherited.
 func (r *reader) orderBackoff(b *Backoff, key string) {
 	switch {
@@ -82,6 +85,14 @@ func (r *reader) checkPatterns() {
 		api *API
 		key string
 	}
+	count := len(r.file.Bypass)
+	for _, api := range r.file.APIs {
+		count += len(api.Match)
+	}
+	if count > maxPatterns {
+		r.fail("apis", "match and bypass hold %d patterns, and the limit is %d; use wildcards", count, maxPatterns)
+		return
+	}
 	var bypass []hostPattern
 	for _, text := range r.file.Bypass {
 		h, _ := parseBypass(text)
@@ -96,10 +107,13 @@ func (r *reader) checkPatterns() {
 			for _, h := range bypass {
 				if h.matches(p.host, p.portFor(p.scheme)) {
 					r.warn(key, "never matches, because bypass lists %s", h)
+					break
 				}
 			}
+			before := len(r.problems)
 			for _, other := range byHost[p.host] {
 				switch {
+				case len(r.problems) > before:
 				case other.api == api || other.port != p.port || !shareWorkloads(api, other.api):
 				case other.scheme == p.scheme && slices.Equal(other.segments, p.segments):
 					r.fail(key, "%q has the same pattern on line %d; narrow one, or give them separate workloads", other.api.Name, r.lines[other.key])

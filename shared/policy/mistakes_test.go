@@ -66,6 +66,7 @@ func TestMistakesNameLineKeyAndFix(t *testing.T) {
 		{"alerts: [{type: slack, url: hooks.example.com}]", "must start with https://"},
 		{"version:\u00a01\napis: []", "no-break spaces"},
 		{"```yaml\nversion: 1\n```", "remove the ``` lines"},
+		{"bypass: [" + strings.Repeat("a.test, ", maxPatterns+1) + "]", "the limit is 5000"},
 		{"version: 2", "the most is 1"},
 		{"version: 1\n---\nversion: 1", ":2: a second YAML document"},
 		{"# nothing\n", "the file is empty"},

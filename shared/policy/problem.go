@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 )
 
@@ -39,6 +40,34 @@ func (ps Problems) Error() string {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}
 	return strings.Join(lines, "\n")
+}
+
+// unknownKeyFix looks for the key at another level of an API, where a slip of
+// indentation would have taken it from, before it looks for a misspelling.
+func unknownKeyFix(name, parent string, known []string) string {
+	fix := suggest(name, known)
+	if strings.HasPrefix(fix, "did") {
+		return fix
+	}
+	if home := findKey(reflect.TypeFor[API](), name); home != "" && !strings.HasPrefix(parent, "alerts") && parent != "retention" {
+		return fmt.Sprintf("an API has it as %q, so check the indentation", home)
+	}
+	return fix
+}
+
+func findKey(t reflect.Type, name string) string {
+	nested := ""
+	for field := range t.Fields() {
+		switch key := keyOf(field); {
+		case key == name:
+			return key
+		case nested == "" && field.Type.Kind() == reflect.Struct:
+			if found := findKey(field.Type, name); found != "" {
+				nested = join(key, found)
+			}
+		}
+	}
+	return nested
 }
 
 // suggest offers the option nearest to a mistyped word, or else all of them.

@@ -12,7 +12,7 @@ import (
 
 // Anchors can make a small file stand for a huge or endless one.
 const (
-	maxValues = 500_000
+	maxValues = 500_000 // long text counts as several
 	maxDepth  = 64
 )
 
@@ -51,15 +51,19 @@ func (r *reader) warn(key, format string, args ...any) {
 
 // enter follows an alias and counts the visit. If it returns a node, the caller must leave.
 func (r *reader) enter(n *yaml.Node, key string) *yaml.Node {
-	if r.values++; r.values > maxValues || r.depth >= maxDepth {
-		r.fail(key, "the file nests too deeply or expands to too many values; look for an anchor that refers to itself")
-		r.overflowed = true
+	if r.values += 1 + len(resolve(n).Value)/16; r.values > maxValues || r.depth >= maxDepth {
+		r.overflow(key)
 	}
 	if r.overflowed {
 		return nil
 	}
 	r.depth++
 	return resolve(n)
+}
+
+func (r *reader) overflow(key string) {
+	r.fail(key, "the file nests too deeply or expands to too many values; look for an anchor that refers to itself")
+	r.overflowed = true
 }
 
 func (r *reader) leave() { r.depth-- }
@@ -110,7 +114,11 @@ func (r *reader) entries(n *yaml.Node, key string) []entry {
 	seen := map[string]int{}
 	for pair := range slices.Chunk(n.Content, 2) {
 		name, value := resolve(pair[0]), pair[1]
-		r.values++
+		r.values += 1 + len(name.Value)/16
+		if r.values > maxValues {
+			r.overflow(key)
+			return nil
+		}
 		switch {
 		case name.ShortTag() == "!!merge":
 			merged = append(merged, r.merged(value, key)...)
@@ -199,34 +207,6 @@ func (r *reader) section(n *yaml.Node, v reflect.Value, key string) {
 	if backoff, ok := v.Addr().Interface().(*Backoff); ok {
 		r.orderBackoff(backoff, key)
 	}
-}
-
-// unknownKeyFix looks for the key at another level of an API, where a slip of
-// indentation would have taken it from, before it looks for a misspelling.
-func unknownKeyFix(name, parent string, known []string) string {
-	fix := suggest(name, known)
-	if strings.HasPrefix(fix, "did") {
-		return fix
-	}
-	if home := findKey(reflect.TypeFor[API](), name); home != "" && !strings.HasPrefix(parent, "alerts") && parent != "retention" {
-		return fmt.Sprintf("an API has it as %q, so check the indentation", home)
-	}
-	return fix
-}
-
-func findKey(t reflect.Type, name string) string {
-	nested := ""
-	for field := range t.Fields() {
-		switch key := keyOf(field); {
-		case key == name:
-			return key
-		case nested == "" && field.Type.Kind() == reflect.Struct:
-			if found := findKey(field.Type, name); found != "" {
-				nested = join(key, found)
-			}
-		}
-	}
-	return nested
 }
 
 // list replaces what was inherited. A lone value is a list of one, and a key with

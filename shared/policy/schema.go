@@ -1,5 +1,7 @@
 package policy
 
+//go:generate go test -run TestPublishedSchemaIsCurrent -update
+
 import (
 	"encoding/json"
 	"fmt"

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"log/slog"
 	"net/http"
 	"os"
@@ -23,6 +24,9 @@ import (
 
 // The test binary is also the plugin "test".
 func TestMain(m *testing.M) {
+	if filepath.Base(os.Args[0]) == "outrigger-plugin-foreign" {
+		log.Fatal(serveForeign())
+	}
 	if os.Getenv(protocol.Handshake.MagicCookieKey) != "" {
 		sdk.Serve[testPlugin]()
 		return
