@@ -1,4 +1,4 @@
-# Packages. The top Makefile includes this, and supplies VERSION and `build`.
+# Packages. The top Makefile includes this, and supplies VERSION, LDFLAGS, PROGRAMS and `build`.
 
 PREFIX    ?= /usr/local
 DIST      ?= dist
@@ -21,6 +21,4 @@ images: $(addprefix cross-,$(subst /,-,$(filter linux/%,$(PLATFORMS)))) ## OCI a
 	$(PACK) images --registry '$(REGISTRY)'
 
 cross-%:
-	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) go build \
-	  -ldflags '-s -w -X github.com/outrigger-io/outrigger/shared/version.Version=$(VERSION)' \
-	  -o $(CROSS)/$*/ ./agent/cmd/... ./collector/cmd/... ./plugins/cmd/...
+	GOOS=$(word 1,$(subst -, ,$*)) GOARCH=$(word 2,$(subst -, ,$*)) go build -ldflags '$(LDFLAGS)' -o $(CROSS)/$*/ $(PROGRAMS)
