@@ -1,0 +1,3 @@
+const [url, id, body] = process.argv.slice(2);
+const reply = await fetch(url, { method: "POST", body, headers: { Case: id, "Content-Type": "text/plain" } });
+process.stdout.write(await reply.text());
