@@ -70,6 +70,10 @@ func insideNamespace(t *testing.T) {
 	mustRun(t, "ip", "link", "set", "lo", "up")
 	mustRun(t, "ip", "address", "add", vendorIP+"/32", "dev", "lo")
 	hasIPv6 := harness.Run(t, nil, "ip", "address", "add", vendorIP6+"/128", "dev", "lo", "nodad").Code == 0
+	listeners := transparentListener
+	if hasIPv6 {
+		listeners += ",[::1]:7481"
+	}
 	hosts := filepath.Join(dir, "hosts")
 	require.NoError(t, os.WriteFile(hosts, []byte("127.0.0.1 localhost\n"+vendorIP+" "+vendorName+"\n"+vendorIP6+" "+vendorName6+"\n"), 0o644))
 	require.NoError(t, syscall.Mount(hosts, "/etc/hosts", "", syscall.MS_BIND, ""))
@@ -83,7 +87,7 @@ func insideNamespace(t *testing.T) {
 	mustRun(t, "install", "-m", "755", harness.Bin(t, "outrigger-agent"), program)
 	agent := harness.StartProcess(t, []string{
 		"setpriv", "--reuid", agentUser, "--regid", agentUser, "--clear-groups", "--pdeathsig", "keep",
-		program, "--collector", collector.GRPC, "--dir", dir, "--proxy", proxy, "--admin", admin, "--transparent", transparentListener,
+		program, "--collector", collector.GRPC, "--dir", dir, "--proxy", proxy, "--admin", admin, "--transparent", listeners,
 	}, []string{"OUTRIGGER_TOKEN=" + harness.AgentToken("local")}, func() bool {
 		response, err := harness.TrySend(nil, "GET", "http://"+admin+"/readyz", "")
 		return err == nil && response.Status == http.StatusOK

@@ -32,9 +32,6 @@ func (l *live) Read(p []byte) (int, error) {
 func (l *live) Close() error {
 	if !l.recorded {
 		delivered := l.Outcome == call.Delivered
-		if l.shown.ContentLength == 0 || l.Method == http.MethodHead {
-			_, _ = l.Read(nil) // nobody need have read an empty body to its end
-		}
 		l.judgeEnd(l.request.Context().Err() != nil)
 		if delivered && l.Outcome != call.Delivered {
 			l.Reason = l.whyNotPromised(l.seal())
