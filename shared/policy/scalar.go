@@ -77,6 +77,9 @@ var variable = regexp.MustCompile(`\$\$\{|\$\{(?:([A-Za-z_]\w*)(:-[^}]*)?\})?`)
 // expand replaces ${NAME} and ${NAME:-fallback}. It runs on parsed values, so a
 // variable can never add structure, and comments are left alone.
 func (r *reader) expand(text, key string) (expanded string, ok bool) {
+	if !strings.Contains(text, "${") {
+		return text, true
+	}
 	ok = true
 	expanded = variable.ReplaceAllStringFunc(text, func(reference string) string {
 		if reference == "$${" {
