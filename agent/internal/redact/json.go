@@ -15,18 +15,23 @@ func (r *Redactor) json(dst, text []byte) []byte {
 			loose = loose || c == ':' || c == '=' || c == '<' // a key's own colon is passed over below
 			continue
 		}
-		end := closingQuote(text, i)
+		end, found := scanString(text, i)
 		content := text[i+1 : end]
 		colon := skipSpace(text, end+1)
 		if colon >= len(text) || text[colon] != ':' {
+			i = end
+			if found&hint == 0 {
+				continue
+			}
 			if clean, changed := r.embedded(content, jsonEscapes); changed {
 				quoted, _ := json.Marshal(string(clean)) // a string always encodes
-				dst, copied = append(append(dst, text[copied:i+1]...), quoted[1:len(quoted)-1]...), end
+				dst, copied = append(append(dst, text[copied:end-len(content)]...), quoted[1:len(quoted)-1]...), end
 			}
-			i = end
 			continue
 		}
-		i = colon
+		if i = colon; found == 0 && r.isPlainlyHarmless(content) {
+			continue
+		}
 		if from := skipSpace(text, colon+1); from < len(text) && r.isSecret(unescape(content, jsonEscapes)) {
 			to := r.jsonValue(text, from)
 			dst, copied = append(append(dst, text[copied:from]...), `"`+call.Redacted+`"`...), to
@@ -67,6 +72,23 @@ func (r *Redactor) jsonValue(text []byte, from int) int {
 		}
 	}
 	return len(text)
+}
+
+// scanString is closingQuote for a JSON string, and also returns the classes of the bytes in it.
+func scanString(text []byte, open int) (end int, found class) {
+	for end = open + 1; end < len(text); end++ {
+		c := text[end]
+		if classes[c] == 0 {
+			continue
+		}
+		if c == '"' {
+			return end, found
+		}
+		if found |= classes[c]; c == '\\' {
+			end++
+		}
+	}
+	return len(text), found
 }
 
 // closingQuote returns the index of the quote that closes the one at open, or len(text).

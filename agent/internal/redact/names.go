@@ -22,10 +22,16 @@ var (
 	secretInQuery = []string{"key", "code"}
 )
 
-// builtIn holds the names and endings by their last two letters, which rules out most names at once.
-var builtIn = func() (table [32][32]uint8) {
-	for _, name := range slices.Concat(secretNames, secretEndings) {
-		table[name[len(name)-2]&31][name[len(name)-1]&31] = 1
+type listedName struct {
+	name   string
+	ending bool
+}
+
+// builtIn files the names under their last two letters, which rules out most others at once.
+var builtIn = func() (table [32][32][]listedName) {
+	for i, name := range slices.Concat(secretNames, secretEndings) {
+		slot := &table[name[len(name)-2]&31][name[len(name)-1]&31]
+		*slot = append(*slot, listedName{name, i >= len(secretNames)})
 	}
 	return table
 }()
@@ -60,17 +66,28 @@ func (r *Redactor) isSecret(name []byte) bool {
 func (r *Redactor) isListed(name []byte) bool {
 	var scratch [64]byte
 	folded := appendFolded(scratch[:0], name)
-	is := func(listed string) bool { return string(folded) == listed }
-	if slices.ContainsFunc(r.extra, func(listed []byte) bool { return bytes.Equal(folded, listed) }) {
-		return true
+	for _, listed := range r.extra {
+		if bytes.Equal(folded, listed) {
+			return true
+		}
 	}
 	n := len(folded)
-	if n < 2 || builtIn[folded[n-2]&31][folded[n-1]&31] == 0 {
+	if n < 2 {
 		return false
 	}
-	return slices.ContainsFunc(secretNames, is) || slices.ContainsFunc(secretEndings, func(ending string) bool {
-		return n >= len(ending) && string(folded[n-len(ending):]) == ending
-	})
+	for _, listed := range builtIn[folded[n-2]&31][folded[n-1]&31] {
+		if start := n - len(listed.name); (start == 0 || start > 0 && listed.ending) && string(folded[start:]) == listed.name {
+			return true
+		}
+	}
+	return false
+}
+
+// isPlainlyHarmless is a quick test for a name that is in one part and has no escapes.
+func (r *Redactor) isPlainlyHarmless(name []byte) bool {
+	n := len(name)
+	return n >= 2 && isAlphanumeric(name[n-1]) && isAlphanumeric(name[n-2]) &&
+		builtIn[name[n-2]&31][name[n-1]&31] == nil && r.extraEnds&(1<<(name[n-1]&31)) == 0
 }
 
 func isSecretInQuery(name []byte) bool {

@@ -31,10 +31,11 @@ const (
 // Redactor cleans the parts of one call. The zero value knows the built-in
 // names. Its methods append to dst, and never change their input.
 type Redactor struct {
-	extra   [][]byte // the policy's names, folded
-	learned [][]byte
-	arena   []byte // backs extra and learned
-	depth   int    // of documents within documents
+	extra     [][]byte // the policy's names, folded
+	extraEnds uint32   // a bit for the last letter of each
+	learned   [][]byte
+	arena     []byte // backs extra and learned
+	depth     int    // of documents within documents
 
 	name, value, inflated []byte // scratch
 }
@@ -42,11 +43,13 @@ type Redactor struct {
 // Reset forgets the last call. The names are secret in addition to the built-in ones.
 func (r *Redactor) Reset(names ...[]string) {
 	r.extra, r.learned, r.arena = r.extra[:0], r.learned[:0], r.arena[:0]
+	r.extraEnds = 0
 	for _, list := range names {
 		for _, name := range list {
 			start := len(r.arena)
 			if r.arena = appendFolded(r.arena, name); len(r.arena) > start {
 				r.extra = append(r.extra, r.arena[start:])
+				r.extraEnds |= 1 << (r.arena[len(r.arena)-1] & 31)
 			}
 		}
 	}

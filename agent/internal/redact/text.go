@@ -3,6 +3,7 @@ package redact
 import (
 	"bytes"
 	"net/url"
+	"slices"
 
 	"github.com/outrigger-io/outrigger/shared/call"
 )
@@ -107,20 +108,23 @@ func (r *Redactor) form(dst, text []byte, query bool) []byte {
 	return dst
 }
 
-// hints marks the bytes without which a value cannot hold a document or a URL with a secret.
-var hints = [256]bool{'=': true, '@': true, '\\': true, '%': true, '&': true, '<': true, '"': true, '\'': true}
+// class sorts the few bytes that call for a closer look.
+type class uint8
+
+const (
+	hint    class = 1 << iota // without one, a value cannot hold a document or a URL with a secret
+	divider                   // between the parts of a name
+)
+
+var classes = [256]class{
+	'=': hint, '@': hint, '\\': hint, '%': hint, '&': hint, '<': hint, '"': hint, '\'': hint,
+	'.': divider, ':': divider, '[': divider,
+}
 
 // embedded scans a value that may itself be a document, such as JSON in a form's
 // field or a signed URL in a JSON string. What it returns is unescaped.
 func (r *Redactor) embedded(value []byte, escapes string) (clean []byte, changed bool) {
-	hinted := false
-	for _, c := range value {
-		if hints[c] {
-			hinted = true
-			break
-		}
-	}
-	if !hinted {
+	if !slices.ContainsFunc(value, func(c byte) bool { return classes[c]&hint != 0 }) {
 		return nil, false
 	}
 	plain := unescape(value, escapes)

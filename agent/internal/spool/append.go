@@ -1,7 +1,6 @@
 package spool
 
 import (
-	"slices"
 	"sync"
 	"time"
 )
@@ -9,11 +8,11 @@ import (
 // lane is guarded by Spool.mu, except where noted.
 type lane struct {
 	name     Lane
-	wake     chan struct{}
-	pending  *group     // gathering records
-	writing  *group     // in the writer's hands
-	segments []*segment // oldest first; only the last can be open
-	spare    [][]byte   // buffers of written groups
+	wake     chan struct{} // a group has begun
+	hurry    chan struct{} // it is large enough to write
+	pending  *group        // gathering records
+	writing  *group        // in the writer's hands
+	segments []*segment    // oldest first; only the last can be open
 
 	records, bytes int64 // everything in the lane, pending included
 	memoryBytes    int64
@@ -22,7 +21,16 @@ type lane struct {
 	file sync.Mutex // held to write to, or seal, the open segment; taken before Spool.mu
 }
 
-func newLane(name Lane) *lane { return &lane{name: name, wake: make(chan struct{}, 1)} }
+func newLane(name Lane) *lane {
+	return &lane{name: name, wake: make(chan struct{}, 1), hurry: make(chan struct{}, 1)}
+}
+
+func nudge(c chan struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
 
 // group is the records of one write. Promises are kept apart because a failed
 // write takes them back, while the other records go on from memory.
@@ -48,7 +56,7 @@ func (s *Spool) Add(name Lane, record []byte) {
 	case s.lanes[Urgent].bytes+framedSize(record) > s.size:
 		s.dropped[LossFull]++
 	default:
-		s.enqueue(l, &l.gather().plain, record)
+		l.enqueue(&l.gather().plain, record)
 	}
 }
 
@@ -76,7 +84,7 @@ func (s *Spool) enqueuePromise(record []byte) (*group, error) {
 		return nil, ErrStalled
 	}
 	g := l.gather()
-	s.enqueue(l, &g.promises, record)
+	l.enqueue(&g.promises, record)
 	return g, nil
 }
 
@@ -102,19 +110,28 @@ func (l *lane) backedUp() bool {
 func (l *lane) gather() *group {
 	if l.pending == nil {
 		l.pending = &group{done: make(chan struct{})}
-		select {
-		case l.wake <- struct{}{}:
-		default:
-		}
+		nudge(l.wake)
 	}
 	return l.pending
 }
 
-func (s *Spool) enqueue(l *lane, to *frames, record []byte) {
-	if last := len(l.spare) - 1; to.data == nil && last >= 0 {
-		to.data, l.spare = l.spare[last], slices.Delete(l.spare, last, last+1)
+func (l *lane) enqueue(to *frames, record []byte) {
+	if to.data == nil {
+		to.data = (*groupBuffers.Get().(*[]byte))[:0]
 	}
-	to.add(record)
+	if to.add(record); len(to.data) >= flushBytes {
+		nudge(l.hurry)
+	}
 	l.records++
 	l.bytes += framedSize(record)
+}
+
+var groupBuffers = sync.Pool{New: func() any { return new([]byte) }}
+
+func (g *group) recycle() {
+	for _, buffer := range [][]byte{g.plain.data, g.promises.data} {
+		if buffer != nil {
+			groupBuffers.Put(&buffer)
+		}
+	}
 }

@@ -48,6 +48,7 @@ const (
 	maxPendingBytes = 4 << 20 // per lane, waiting for the writer
 	maxMemoryBytes  = 4 << 20 // per lane, of segments that the disk refused
 	flushInterval   = 20 * time.Millisecond
+	flushBytes      = 256 << 10
 	linger          = 250 * time.Millisecond // how long an ordinary segment gathers records
 	stallLimit      = 2 * time.Second        // a write this slow stops new promises
 )

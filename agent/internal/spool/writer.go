@@ -6,16 +6,16 @@ import (
 	"time"
 )
 
-// maxSpareBytes keeps one burst from pinning its buffer for good.
-const maxSpareBytes = 1 << 20
-
 // runWriter moves a lane's groups to disk. An urgent group is whatever gathered during the last fsync.
 func (s *Spool) runWriter(l *lane) {
 	for {
 		select {
 		case <-l.wake:
 			if l.name == Ordinary {
-				time.Sleep(flushInterval)
+				select {
+				case <-time.After(flushInterval):
+				case <-l.hurry:
+				}
 			}
 			s.commit(l)
 		case <-s.stop:
@@ -53,11 +53,7 @@ func (s *Spool) commit(l *lane) {
 	} else {
 		s.fallBack(l, g, mayRemain, err)
 	}
-	for _, buffer := range [][]byte{g.plain.data, g.promises.data} {
-		if buffer != nil && cap(buffer) <= maxSpareBytes {
-			l.spare = append(l.spare, buffer[:0])
-		}
-	}
+	g.recycle()
 	newlyFailing := err != nil && l.diskError == nil
 	l.writing, l.diskError = nil, err
 	s.notify()
