@@ -45,7 +45,7 @@ type group struct {
 
 func (g *group) size() int { return len(g.plain.data) + len(g.promises.data) }
 
-// Add copies a record into a lane. It never waits for the disk.
+// Add copies a record into a lane. It never waits for the disk; see Sync.
 func (s *Spool) Add(name Lane, record []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -102,9 +102,9 @@ func (s *Spool) Sync() {
 	}
 }
 
-// backedUp leaves promises out: their callers wait, which bounds them.
+// backedUp is never true of the urgent lane: those who add to it wait for the disk, which bounds it.
 func (l *lane) backedUp() bool {
-	return l.pending != nil && len(l.pending.plain.data) > maxPendingBytes
+	return l.name == Ordinary && l.pending != nil && len(l.pending.plain.data) > maxPendingBytes
 }
 
 func (l *lane) gather() *group {

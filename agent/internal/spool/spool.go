@@ -45,8 +45,8 @@ const (
 	MinSize = 1 << 20
 
 	maxSegmentBytes = 2_000_000
-	maxPendingBytes = 4 << 20 // per lane, waiting for the writer
-	maxMemoryBytes  = 4 << 20 // per lane, of segments that the disk refused
+	maxPendingBytes = 16 << 20 // of ordinary records, waiting for the writer
+	maxMemoryBytes  = 4 << 20  // per lane, of segments that the disk refused
 	flushInterval   = 20 * time.Millisecond
 	flushBytes      = 256 << 10
 	linger          = 250 * time.Millisecond // how long an ordinary segment gathers records

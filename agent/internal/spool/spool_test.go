@@ -224,8 +224,11 @@ func TestAFullDiskRefusesPromisesAndShipsTheRestFromMemory(t *testing.T) {
 	require.ErrorIs(t, err, syscall.EFBIG)
 	s.Add(Urgent, []byte("result"+tooLarge))
 	s.Sync()
+	s.Add(Urgent, []byte("next"+tooLarge))
+	s.Sync()
 	require.Error(t, s.Stats().DiskError)
-	require.Equal(t, []string{"kept", "result" + tooLarge}, ship(t, s, Urgent))
+	require.Len(t, segmentFiles(t, dir), 1, "failed writes leave no empty files")
+	require.Equal(t, []string{"kept", "result" + tooLarge, "next" + tooLarge}, ship(t, s, Urgent))
 
 	_, err = s.Promise([]byte(tooLarge))
 	require.Error(t, err)

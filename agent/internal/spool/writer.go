@@ -50,7 +50,12 @@ func (s *Spool) commit(l *lane) {
 		seg.records += g.plain.count + g.promises.count
 		seg.bytes += int64(g.size())
 		g.shipped = seg.shipped
-	} else {
+	}
+	useless := err != nil && seg != nil && seg.bytes == 0 && !seg.taken
+	if useless {
+		s.forget(l, seg)
+	}
+	if err != nil {
 		s.fallBack(l, g, mayRemain, err)
 	}
 	g.recycle()
@@ -62,6 +67,9 @@ func (s *Spool) commit(l *lane) {
 		s.seal(seg)
 	}
 	l.file.Unlock()
+	if useless {
+		s.delete(seg)
+	}
 	close(g.done)
 	if newlyFailing {
 		s.log.Error("the spool cannot be written: no retries are promised, and records wait in memory", "error", err)
@@ -129,12 +137,20 @@ func (s *Spool) fallBack(l *lane, g *group, mayRemain bool, err error) {
 	if kept.count == 0 {
 		return
 	}
-	seg := newSegment()
+	seg := l.memorySegment()
 	kept.sign(seg.salt)
-	seg.memory, seg.records, seg.bytes = kept.data, kept.count, int64(len(kept.data))
-	l.segments = append(l.segments, seg)
-	l.memoryBytes += seg.bytes
+	seg.memory = append(seg.memory, kept.data...)
+	seg.records, seg.bytes = seg.records+kept.count, int64(len(seg.memory))
+	l.memoryBytes += int64(len(kept.data))
 	g.shipped = seg.shipped
+}
+
+// memorySegment returns the segment at the end of the lane that gathers records in memory.
+func (l *lane) memorySegment() *segment {
+	if n := len(l.segments); n == 0 || l.segments[n-1].path != "" || l.segments[n-1].taken {
+		l.segments = append(l.segments, newSegment())
+	}
+	return l.segments[len(l.segments)-1]
 }
 
 // shed deletes the oldest ordinary segments until the spool is within its cap.
