@@ -6,7 +6,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime/debug"
+	"runtime"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -17,9 +17,11 @@ import (
 	"github.com/outrigger-io/outrigger/shared/version"
 )
 
-// gcPercent trades a few megabytes for CPU: the live heap is small, so at Go's
-// default of 100 the garbage collector would run every few hundred calls.
-const gcPercent = 300
+// headroomBytes spaces out garbage collections. The live heap is so small that they
+// would come every few hundred calls; a higher GOGC would fix that too, but would
+// also multiply the memory of an agent with thousands of connections. These bytes
+// are never touched, so they count as live without being resident.
+const headroomBytes = 6 << 20
 
 type commands struct {
 	Serve    serve            `cmd:"" default:"withargs" help:"Run the agent (the default)."`
@@ -32,9 +34,9 @@ type serve struct {
 }
 
 func (s *serve) Run() error {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	headroom := make([]byte, headroomBytes)
+	defer runtime.KeepAlive(headroom)
+
 	logs := new(redact.LogFilter)
 	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel, ReplaceAttr: logs.ReplaceAttr}))
 	slog.SetDefault(log) // libraries that use package log are filtered too

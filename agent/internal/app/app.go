@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/netip"
 	"path/filepath"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -92,6 +93,7 @@ func Run(ctx context.Context, options Options, log *slog.Logger, logs *redact.Lo
 		return err
 	}
 	a.restore()
+	debug.FreeOSMemory() // reading the trust roots leaves megabytes that an idle agent would never collect
 	return a.serve(ctx, listeners)
 }
 
