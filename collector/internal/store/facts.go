@@ -24,14 +24,15 @@ type Key struct {
 type FactKind string
 
 const (
-	FactOrigin  FactKind = "origin"  // the live attempt failed; if Automatic, this is the promise
-	FactRequest FactKind = "request" // a person asked for a send, which opens a new round
-	FactClaim   FactKind = "claim"   // a collector may order one attempt
-	FactResult  FactKind = "result"  // the claimed attempt was made
-	FactRelease FactKind = "release" // the claimed attempt was not made, and will not be
-	FactLapse   FactKind = "lapse"   // the claim ran out with no word from its agent
-	FactCancel  FactKind = "cancel"  // a person ended the round
-	FactEnd     FactKind = "end"     // the rules ended the round
+	FactOrigin   FactKind = "origin"   // the live attempt failed; if Automatic, this is the promise
+	FactRequest  FactKind = "request"  // a person asked for a send, which opens a new round
+	FactClaim    FactKind = "claim"    // a collector may order one attempt
+	FactResult   FactKind = "result"   // the claimed attempt was made
+	FactRelease  FactKind = "release"  // the claimed attempt was not made, and will not be
+	FactLapse    FactKind = "lapse"    // the claim ran out with no word from its agent
+	FactCancel   FactKind = "cancel"   // a person ended the round
+	FactEnd      FactKind = "end"      // the rules ended the round
+	FactWithdraw FactKind = "withdraw" // a person took a request back; that voids it unless it was sent
 )
 
 // Fact is one thing that happened to a call that needs recovery.
@@ -41,13 +42,13 @@ type Fact struct {
 	At    time.Time // by a collector's clock
 	Round uint32    // request, claim, cancel, end: how many times a person has asked
 	// Ref is the claim of a claim, result, release or lapse, and the audit entry of a
-	// request or cancel. On an end it is the lapsed claim whose result would void it.
+	// request, withdrawal or cancel. On an end it is the lapsed claim whose result would void it.
 	Ref     uuid.UUID
 	Attempt uint32    // claim
 	API     string    // origin
 	Method  string    // origin
 	Sender  string    // claim: the workload that gets the order
-	Until   time.Time // claim: its expiry. Origin, result, release: Retry-After. Request: when it is due
+	Until   time.Time // claim: its expiry. Origin, result, release: Retry-After. Request: when it is due; zero is first in the queue
 
 	Outcome     call.Outcome // origin, result
 	Cause       call.Cause   // origin, result, release
@@ -56,7 +57,7 @@ type Fact struct {
 	State       call.State   // origin, end
 	Reason      call.Reason  // origin, end
 
-	Automatic      bool // origin, request: retries follow by themselves
+	Automatic      bool // origin, request: retries follow by themselves. Claim: no person asked for it
 	Keyed          bool // origin
 	AllowDuplicate bool // request
 }

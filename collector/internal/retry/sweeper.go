@@ -1,0 +1,71 @@
+package retry
+
+import (
+	"context"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+)
+
+const (
+	sweepEvery = 5 * time.Second
+	// foldWithin is the time that the writer of a fact has to fold it.
+	foldWithin = 10 * time.Second
+	// lookBack is how far a new collector looks for facts that a dead one left unfolded.
+	lookBack = 24 * time.Hour
+)
+
+// sweeper settles the calls that no dispatcher will look at: those past max_age
+// in a held queue, and those whose newest fact was never folded. It needs no Redis.
+type sweeper struct {
+	*Engine
+	foldedTo time.Time
+}
+
+func newSweeper(e *Engine) *sweeper { return &sweeper{Engine: e, foldedTo: e.now().Add(-lookBack)} }
+
+func (s *sweeper) pass(ctx context.Context) error {
+	if err := s.expire(ctx); err != nil {
+		return err
+	}
+	to := s.now().Add(-foldWithin)
+	// The periods overlap, since a fact is stamped before its insert.
+	stale, err := s.Store.StaleStates(ctx, s.foldedTo.Add(-foldWithin), to, owedAPage)
+	if err != nil {
+		return err
+	}
+	if err := s.settle(ctx, stale); err != nil {
+		return err
+	}
+	if len(stale) < owedAPage {
+		s.foldedTo = to
+	}
+	return nil
+}
+
+func (s *sweeper) expire(ctx context.Context) error {
+	backlog, err := s.Store.Backlog(ctx)
+	if err != nil {
+		return err
+	}
+	p := s.Policy.Current()
+	for _, owed := range backlog {
+		cutoff := s.now().Add(-maxAge(p, owed.API))
+		if owed.Oldest.After(cutoff) {
+			continue
+		}
+		err := s.eachOwed(ctx, owed.Queue, cutoff, func(page []store.Owed) error {
+			ids := make([]uuid.UUID, len(page))
+			for i := range page {
+				ids[i] = page[i].ID
+			}
+			return s.settle(ctx, ids)
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
