@@ -23,9 +23,9 @@ func (distCommand) Run(r release) error {
 		err := errors.Join(
 			files.copy(top+"/bin", filepath.Join(r.programs(platform), "outrigger*")),
 			files.copy(top, "LICENSE"),
-			files.copy(top, "*.md"),
 			files.copy(top, "docs"),
 			files.copy(top+"/deploy", "deploy/systemd"),
+			files.copy(top+"/deploy", "deploy/kubernetes"),
 		)
 		if err != nil {
 			return err
