@@ -101,6 +101,13 @@ func (b *Breakers) Status(api string) Status {
 	return status(b.Policy.Current().API(api), b.board.View(api), b.overrides[api], b.board.Clock.Now())
 }
 
+// Current reports whether Status comes from a Redis that is in reach.
+func (b *Breakers) Current() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.linked
+}
+
 // status takes a nil api for one that has left the policy.
 func status(api *policy.API, view breaker.View, o breaker.Override, now breaker.Millis) Status {
 	switch {

@@ -21,7 +21,8 @@ const (
 type historian struct {
 	*Breakers
 	epoch, policyVersion string
-	forced               int // overrides in force; a fall means that one has ended
+	ended                breaker.Millis // the latest end of an override
+	wasLinked            bool
 	reconciled, retained time.Time
 }
 
@@ -50,10 +51,10 @@ func (b *Breakers) keepHistory(ctx context.Context) {
 func (h *historian) pass(ctx context.Context) error {
 	h.mu.Lock()
 	board, linked, entries := h.board, h.linked, slices.Collect(maps.Keys(h.unstored))
-	forced := 0
+	var ended breaker.Millis
 	for _, o := range h.overrides {
-		if o.Active(board.Clock.Now()) {
-			forced++
+		if !o.Active(board.Clock.Now()) {
+			ended = max(ended, o.Until)
 		}
 	}
 	h.mu.Unlock()
@@ -62,11 +63,12 @@ func (h *historian) pass(ctx context.Context) error {
 		return err
 	}
 	current := h.Policy.Current()
-	if board.Epoch != h.epoch || current.Version() != h.policyVersion || forced != h.forced || time.Since(h.reconciled) > reconcileEvery {
+	if board.Epoch != h.epoch || linked != h.wasLinked || current.Version() != h.policyVersion || ended > h.ended || time.Since(h.reconciled) > reconcileEvery {
 		if err := h.reconcile(ctx, current, board, linked); err != nil {
 			return err
 		}
-		h.epoch, h.policyVersion, h.forced, h.reconciled = board.Epoch, current.Version(), forced, time.Now()
+		h.epoch, h.wasLinked, h.policyVersion = board.Epoch, linked, current.Version()
+		h.ended, h.reconciled = ended, time.Now()
 	} else if len(entries) == 0 {
 		return nil
 	}
