@@ -24,18 +24,22 @@ func (f *Fleet) AddAuthenticator(authenticator Authenticator) {
 }
 
 // StaticTokens vouches for a fixed token a workload.
-func StaticTokens(byWorkload map[string]string) Authenticator {
+func StaticTokens(byWorkload map[string]string) (Authenticator, error) {
 	// Looking up a hash leaks nothing of the token through timing.
 	workloads := make(map[[sha256.Size]byte]string, len(byWorkload))
 	for workload, token := range byWorkload {
-		workloads[sha256.Sum256([]byte(token))] = workload
+		sum := sha256.Sum256([]byte(token))
+		if _, shared := workloads[sum]; shared || workload == "" || token == "" {
+			return nil, errors.New("each workload needs a name and a token of its own")
+		}
+		workloads[sum] = workload
 	}
 	return func(_ context.Context, token string) (string, error) {
 		if workload, ok := workloads[sha256.Sum256([]byte(token))]; ok {
 			return workload, nil
 		}
 		return "", ErrUnknownToken
-	}
+	}, nil
 }
 
 // Authenticate returns the workload behind a gRPC call. Its error is

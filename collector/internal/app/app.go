@@ -1,0 +1,175 @@
+// Package app builds the collector top to bottom, and unwinds it in reverse.
+package app
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"go.opentelemetry.io/otel/metric"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/outrigger-io/outrigger/collector/internal/breakers"
+	"github.com/outrigger-io/outrigger/collector/internal/fleet"
+	"github.com/outrigger-io/outrigger/collector/internal/ingest"
+	"github.com/outrigger-io/outrigger/collector/internal/retry"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+	"github.com/outrigger-io/outrigger/shared/policy"
+	"github.com/outrigger-io/outrigger/shared/redisconn"
+	"github.com/outrigger-io/outrigger/shared/seal"
+	"github.com/outrigger-io/outrigger/shared/telemetry"
+)
+
+// parts is what the wiring steps build on and add to.
+type parts struct {
+	Options Options
+	Log     *slog.Logger
+	Meter   metric.Meter
+	Mux     *http.ServeMux
+
+	Policy  *policy.Source
+	Ring    *seal.Ring // as at the start
+	Store   *store.Store
+	Redis   redis.UniversalClient
+	RedisCA []byte
+
+	Fleet    *fleet.Fleet
+	Retry    *retry.Engine
+	Ingest   *ingest.Service
+	Breakers *breakers.Breakers
+	monitorParts
+	operatorParts
+
+	duties   []duty
+	migrated atomic.Bool
+}
+
+type duty struct {
+	name string
+	run  func(context.Context) error
+}
+
+// Go adds a background duty. It starts once the migrations are done, and its error ends the collector.
+func (p *parts) Go(name string, run func(context.Context) error) {
+	p.duties = append(p.duties, duty{name, run})
+}
+
+// Run serves until the context ends. It starts even while ClickHouse or Redis is down.
+func Run(ctx context.Context, options Options, log *slog.Logger) error {
+	p := &parts{Options: options, Log: log, Mux: http.NewServeMux()}
+	listeners, err := p.listen()
+	if err != nil {
+		return err
+	}
+	defer listeners.close()
+
+	observed, err := telemetry.Start(ctx, "outrigger-collector")
+	if err != nil {
+		return err
+	}
+	defer func() {
+		flush, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+		defer cancel()
+		_ = observed.Shutdown(flush) // nothing is left to report it to
+	}()
+	p.Meter = observed.Meter
+	p.Mux.Handle("GET /metrics", observed.Handler)
+
+	if err := p.readFiles(); err != nil {
+		return err
+	}
+	if p.Store, err = store.Open(ctx, options.ClickHouse); err != nil {
+		return err
+	}
+	defer p.Store.Close()
+	if p.Redis, err = redisconn.Open(options.Redis, p.RedisCA); err != nil {
+		return fmt.Errorf("--redis: %w", err)
+	}
+	defer p.Redis.Close()
+
+	// Of several gates that hold a queue, the first wired gives the reason.
+	for _, wire := range []func() error{p.wireRecovery, p.wireKube, p.wireBreakers, p.wireMonitor, p.wireOperator, p.wireConsole} {
+		if err := wire(); err != nil {
+			return err
+		}
+	}
+	p.wireUpkeep()
+	return p.run(ctx, listeners)
+}
+
+func (p *parts) readFiles() (err error) {
+	if p.Policy, err = policy.NewSource(p.Options.Policy, p.Log); err != nil {
+		return err
+	}
+	if p.Ring, err = readRing(p.Options.Keyring); err != nil {
+		return err
+	}
+	if p.Options.RedisCA != "" {
+		if p.RedisCA, err = os.ReadFile(p.Options.RedisCA); err != nil {
+			return fmt.Errorf("--redis-ca: %w", err)
+		}
+	}
+	return nil
+}
+
+func (p *parts) wireRecovery() (err error) {
+	p.Fleet = fleet.New(fleet.Options{Log: p.Log, Policy: p.Policy, Redis: p.Redis, Ring: p.Ring})
+	fixed, err := fleet.StaticTokens(p.Options.AgentTokens)
+	if err != nil {
+		return fmt.Errorf("--agent-tokens: %w", err)
+	}
+	p.Fleet.AddAuthenticator(fixed)
+	p.Retry, err = retry.New(retry.Options{Log: p.Log, Meter: p.Meter, Policy: p.Policy, Store: p.Store, Redis: p.Redis, Fleet: p.Fleet})
+	if err != nil {
+		return err
+	}
+	p.Go("share the list of agents", p.Fleet.Run)
+	p.Go("retry", p.Retry.Run)
+	p.Ingest, err = ingest.New(ingest.Options{
+		Log: p.Log, Meter: p.Meter, Policy: p.Policy, Authenticate: p.Fleet.Authenticate, Receive: p.Retry.Receive,
+	})
+	return err
+}
+
+// run stops the duties before the servers, so that claimed orders still go out,
+// and the servers before ingest, so that batches under way are stored.
+func (p *parts) run(ctx context.Context, listeners listeners) error {
+	group, ctx := errgroup.WithContext(ctx)
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	ingesting, stopIngesting := context.WithCancel(context.WithoutCancel(ctx))
+	group.Go(func() error { return p.Policy.Run(ctx) })
+	group.Go(func() error { return p.Ingest.Run(ingesting) })
+	group.Go(func() error {
+		defer stopIngesting()
+		return p.serve(serving, listeners)
+	})
+	group.Go(func() error {
+		defer stopServing()
+		return p.runDuties(ctx)
+	})
+	return group.Wait()
+}
+
+func (p *parts) runDuties(ctx context.Context) error {
+	if err := p.migrate(ctx); err != nil || ctx.Err() != nil {
+		return err
+	}
+	p.migrated.Store(true)
+	p.Log.Info("collector ready", "console", p.Options.URL, "policy", p.Policy.Current().Version())
+	group, ctx := errgroup.WithContext(ctx)
+	for _, d := range p.duties {
+		group.Go(func() error {
+			if err := d.run(ctx); err != nil && !errors.Is(err, context.Canceled) {
+				return fmt.Errorf("%s: %w", d.name, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}

@@ -1,0 +1,3 @@
+package app
+
+func (p *parts) wireKube() error { return nil }

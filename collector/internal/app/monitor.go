@@ -1,0 +1,5 @@
+package app
+
+type monitorParts struct{}
+
+func (p *parts) wireMonitor() error { return nil }
