@@ -1,0 +1,166 @@
+package breaker_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/e2e/internal/harness"
+)
+
+func TestRules(t *testing.T) {
+	t.Parallel()
+	f := startFleet(t, harness.StartRedis(t).URL, map[string]string{
+		"dead": "", "flaky": "", "sick": "", "hanging": "abandoned_after: 50ms",
+		"trials": "cooldown: 1s, half_open_trial_calls: 2", "orphan": "cooldown: 1s",
+	})
+
+	t.Run("a dead API opens it on agents that saw no failure", func(t *testing.T) {
+		a := f.apis["dead"]
+		f.trip(t, 0, a)
+		f.agree(t, a, open)
+		reply := harness.Send(t, f.clients[2], http.MethodGet, a.URL+"/x", "")
+		require.Equal(t, http.StatusServiceUnavailable, reply.Status)
+		require.NotEmpty(t, reply.Header.Get("Retry-After"))
+		require.Len(t, a.Requests(), 5)
+		f.history(t, a, "fleet", "failure_threshold")
+		f.db.WaitSQL(t, "SELECT open_percent > 0 FROM breaker_open_7d WHERE api = 'dead'", "1")
+	})
+
+	t.Run("a vendor that hangs opens it", func(t *testing.T) {
+		a := f.apis["hanging"]
+		arrived := make(chan struct{}, 1)
+		a.Handle(func(_ http.ResponseWriter, r *http.Request) { arrived <- struct{}{}; <-r.Context().Done() })
+		for range 5 {
+			ctx, giveUp := context.WithCancel(t.Context())
+			go func() { <-arrived; time.Sleep(100 * time.Millisecond); giveUp() }()
+			request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL+"/x", nil)
+			require.NoError(t, err)
+			_, err = f.clients[0].Do(request)
+			require.ErrorIs(t, err, context.Canceled)
+		}
+		f.agree(t, a, open)
+	})
+
+	t.Run("random errors never open it", func(t *testing.T) { randomErrors(t, f, f.apis["flaky"], 3000) })
+
+	t.Run("one sick agent opens only its own copy", func(t *testing.T) {
+		a := f.apis["sick"]
+		a.Handle(func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/from/0" {
+				w.WriteHeader(http.StatusInternalServerError)
+			}
+		})
+		// The others call at a steady pace, slower than a doubt takes to settle, and go on across the failures.
+		for round := range 6 {
+			require.Equal(t, http.StatusOK, f.call(t, 1, a))
+			require.Equal(t, http.StatusOK, f.call(t, 2, a))
+			if round == 4 {
+				harness.Eventually(t, "a refusal", func() bool { return f.call(t, 0, a) == http.StatusServiceUnavailable })
+			}
+			time.Sleep(700 * time.Millisecond)
+		}
+		f.history(t, a, "agent", "failure_threshold")
+		require.Equal(t, []string{open, closed, closed}, []string{f.state(t, 0, a), f.state(t, 1, a), f.state(t, 2, a)})
+		f.history(t, a, "fleet")
+	})
+
+	t.Run("half-open lets exactly the trial calls through", func(t *testing.T) {
+		a := f.apis["trials"]
+		f.trip(t, 0, a)
+		f.agree(t, a, open)
+		before, answer := len(a.Requests()), make(chan struct{})
+		release := sync.OnceFunc(func() { close(answer) })
+		a.Handle(func(http.ResponseWriter, *http.Request) { <-answer })
+
+		var refused atomic.Int64
+		var callers sync.WaitGroup
+		defer callers.Wait()
+		defer release()
+		for i := range 100 {
+			callers.Go(func() {
+				for {
+					select {
+					case <-answer:
+						return
+					case <-time.After(100 * time.Millisecond):
+					}
+					if reply, _ := harness.TrySend(f.clients[i%agents], http.MethodGet, a.URL+"/x", ""); reply.Status == http.StatusServiceUnavailable {
+						refused.Add(1)
+					}
+				}
+			})
+		}
+		harness.Eventually(t, "the trials", func() bool { return len(a.Requests()) >= before+2 })
+		mark := refused.Load()
+		harness.Eventually(t, "more refusals", func() bool { return refused.Load() > mark+300 })
+		require.Len(t, a.Requests(), before+2)
+		release()
+		f.agree(t, a, closed)
+		f.history(t, a, "fleet", "failure_threshold", "cooldown_over", "trials_passed")
+	})
+
+	t.Run("a trial whose agent is killed is given out again", func(t *testing.T) {
+		a := f.apis["orphan"]
+		f.trip(t, 0, a)
+		f.agree(t, a, open)
+		before := len(a.Requests())
+		a.Handle(func(_ http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/held" {
+				<-r.Context().Done()
+			}
+		})
+		var caller sync.WaitGroup
+		caller.Go(func() {
+			for {
+				time.Sleep(20 * time.Millisecond)
+				if _, err := harness.TrySend(f.clients[0], http.MethodGet, a.URL+"/held", ""); err != nil {
+					return
+				}
+			}
+		})
+		harness.Eventually(t, "the trial", func() bool { return len(a.Requests()) > before })
+		require.Equal(t, halfOpen, f.state(t, 0, a))
+		require.Equal(t, http.StatusServiceUnavailable, f.call(t, 1, a))
+		f.agents[0].Kill()
+		caller.Wait()
+		harness.Eventually(t, "a new trial", func() bool { return f.call(t, 1, a) == http.StatusOK })
+		f.history(t, a, "fleet", "failure_threshold", "cooldown_over", "trials_passed")
+	})
+}
+
+// randomErrors fails one call in a hundred, and requires that every call reached the vendor.
+func randomErrors(t testing.TB, f *fleet, a api, calls int64) {
+	var mu sync.Mutex
+	random := rand.New(rand.NewPCG(1, 1))
+	a.Handle(func(w http.ResponseWriter, _ *http.Request) {
+		mu.Lock()
+		defer mu.Unlock()
+		if random.IntN(100) == 0 {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	})
+	before := len(a.Requests())
+	var made atomic.Int64
+	var callers sync.WaitGroup
+	for i := range 4 * agents {
+		callers.Go(func() {
+			for made.Add(1) <= calls {
+				if _, err := harness.TrySend(f.clients[i%agents], http.MethodGet, a.URL+"/x", ""); err != nil {
+					t.Error(err)
+					return
+				}
+			}
+		})
+	}
+	callers.Wait()
+	require.EqualValues(t, calls, len(a.Requests())-before)
+	f.agree(t, a, closed)
+	f.history(t, a, "fleet")
+}
