@@ -9,61 +9,61 @@ import (
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
-// Retries says whether the API's retries are held by its health or by a person.
-func Retries(api *policy.API, status health.Status) Condition {
+// retriesCondition says whether the API's retries are held by its health or by a person.
+func retriesCondition(api *policy.API, status health.Status) condition {
 	switch {
 	case status.Paused:
-		return Condition{topicRetries, levelManual, policy.RetriesPaused, fmt.Sprintf("Retries paused for %s – paused by %s.", api.Title, status.PausedBy)}
+		return condition{topicRetries, levelManual, policy.RetriesPaused, fmt.Sprintf("Retries paused for %s – paused by %s.", api.Title, status.PausedBy)}
 	case status.State == health.Unhealthy:
-		return Condition{topicRetries, levelFiring, policy.RetriesPaused, fmt.Sprintf("Retries paused for %s – target system unreachable.", api.Title)}
+		return condition{topicRetries, levelFiring, policy.RetriesPaused, fmt.Sprintf("Retries paused for %s – target system unreachable.", api.Title)}
 	}
-	return Condition{topicRetries, levelClear, policy.RetriesResumed, fmt.Sprintf("Retries resumed for %s.", api.Title)}
+	return condition{topicRetries, levelClear, policy.RetriesResumed, fmt.Sprintf("Retries resumed for %s.", api.Title)}
 }
 
-// Breaker says whether the API's breaker is open. Half-open counts as open, so
+// breakerCondition says whether the API's breaker is open. Half-open counts as open, so
 // that a long outage is one alert and not one for each failed trial.
-func Breaker(api *policy.API, open, forced bool) Condition {
+func breakerCondition(api *policy.API, open, forced bool) condition {
 	switch {
 	case !open:
-		return Condition{topicBreaker, levelClear, policy.BreakerClosed, fmt.Sprintf("Breaker closed for %s – calls are flowing.", api.Title)}
+		return condition{topicBreaker, levelClear, policy.BreakerClosed, fmt.Sprintf("Breaker closed for %s – calls are flowing.", api.Title)}
 	case forced:
-		return Condition{topicBreaker, levelManual, policy.BreakerOpened, fmt.Sprintf("Breaker opened for %s – forced open by an operator.", api.Title)}
+		return condition{topicBreaker, levelManual, policy.BreakerOpened, fmt.Sprintf("Breaker opened for %s – forced open by an operator.", api.Title)}
 	case api.Breaker.Mode == policy.Observe:
-		return Condition{topicBreaker, levelFiring, policy.BreakerOpened, fmt.Sprintf("Breaker opened for %s – it only observes, so calls still go out.", api.Title)}
+		return condition{topicBreaker, levelFiring, policy.BreakerOpened, fmt.Sprintf("Breaker opened for %s – it only observes, so calls still go out.", api.Title)}
 	}
-	return Condition{topicBreaker, levelFiring, policy.BreakerOpened, fmt.Sprintf("Breaker opened for %s – calls now fail fast.", api.Title)}
+	return condition{topicBreaker, levelFiring, policy.BreakerOpened, fmt.Sprintf("Breaker opened for %s – calls now fail fast.", api.Title)}
 }
 
-// Backlog says whether the oldest of count waiting calls has waited too long:
+// backlogCondition says whether the oldest of count waiting calls has waited too long:
 // an hour, or half of max_age if that is less, which leaves time to act.
-func Backlog(api *policy.API, count int64, waited time.Duration) Condition {
+func backlogCondition(api *policy.API, count int64, waited time.Duration) condition {
 	limit := time.Hour
 	if api.Retry.MaxAge > 0 {
 		limit = min(limit, api.Retry.MaxAge/2)
 	}
 	if count == 0 || waited < limit {
-		return Condition{topic: topicBacklog}
+		return condition{topic: topicBacklog}
 	}
-	return Condition{topicBacklog, levelFiring, policy.BacklogOld,
+	return condition{topicBacklog, levelFiring, policy.BacklogOld,
 		fmt.Sprintf("Backlog growing old for %s – %s waiting, the oldest for %s.", api.Title, calls(count), short(waited))}
 }
 
-// OpenTime says whether the breaker has been open for more of the last 7 days than the policy allows.
-func OpenTime(api *policy.API, percent float64) Condition {
+// openTimeCondition says whether the breaker has been open for more of the last 7 days than the policy allows.
+func openTimeCondition(api *policy.API, percent float64) condition {
 	if percent <= api.Breaker.MaxOpenPercent {
-		return Condition{topic: topicOpenTime}
+		return condition{topic: topicOpenTime}
 	}
-	return Condition{topicOpenTime, levelFiring, policy.OpenTimeBreach,
+	return condition{topicOpenTime, levelFiring, policy.OpenTimeBreach,
 		fmt.Sprintf("Open time breached for %s – the breaker was open %.2f%% of the last 7 days; the limit is %g%%.", api.Title, percent, api.Breaker.MaxOpenPercent)}
 }
 
 // tally words a group of calls that met the same event.
-func tally(api *policy.API, event policy.Event, count int64) Condition {
+func tally(api *policy.API, event policy.Event, count int64) condition {
 	message := fmt.Sprintf("Retries used up for %s – %s will not be sent again unless someone asks.", api.Title, calls(count))
 	if event == policy.Unauthorized {
 		message = fmt.Sprintf("Credentials refused by %s – %s waiting for fresh ones.", api.Title, calls(count))
 	}
-	return Condition{topic: Topic(event), event: event, message: message}
+	return condition{topic: Topic(event), event: event, message: message}
 }
 
 func calls(n int64) string {

@@ -48,7 +48,7 @@ func (n *Notifier) lead(ctx context.Context) {
 	}
 	var loops sync.WaitGroup
 	for _, watch := range l.Watches {
-		loops.Go(func() { l.every(ctx, watch.Every, func() error { return l.look(ctx, watch) }) })
+		loops.Go(func() { l.every(ctx, watch.every, func() error { return l.look(ctx, watch) }) })
 	}
 	loops.Go(func() { l.every(ctx, 2*time.Second, func() error { return l.announceGroups(ctx) }) })
 	loops.Go(func() {
@@ -104,17 +104,14 @@ func (l *leader) look(term context.Context, watch Watch) error {
 	ctx, cancel := context.WithTimeout(term, storeTimeout)
 	defer cancel()
 	p := l.Policy.Current()
-	conditions, err := watch.Look(ctx, p)
-	if err != nil {
+	conditionOf, err := watch.look(ctx)
+	if err != nil || conditionOf == nil {
 		return err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, api := range p.APIs {
-		c, known := conditions[api.Name]
-		if !known {
-			continue
-		}
+		c := conditionOf(api)
 		h, now := l.history(api.Name, c.topic), time.Now()
 		if !h.observe(c.level, now) {
 			continue
@@ -151,7 +148,7 @@ func (l *leader) announceGroups(term context.Context) error {
 
 // announce stores an alert and queues it. The id follows from the one before,
 // so two leaders that overlap make the same alert. The caller holds l.mu.
-func (l *leader) announce(term context.Context, p *policy.Policy, api *policy.API, c Condition, at time.Time) error {
+func (l *leader) announce(term context.Context, p *policy.Policy, api *policy.API, c condition, at time.Time) error {
 	h := l.history(api.Name, c.topic)
 	a := store.Alert{
 		API: api.Name, Topic: string(c.topic), Seq: h.last.Seq + 1, Level: string(c.level),

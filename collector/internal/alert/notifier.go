@@ -22,13 +22,6 @@ const (
 	maxSignals = 100_000
 )
 
-// Watch is one source of conditions.
-type Watch struct {
-	Every time.Duration
-	// Look returns conditions by API name. It leaves out what it does not know.
-	Look func(context.Context, *policy.Policy) (map[string]Condition, error)
-}
-
 // Options are a Notifier's parts.
 type Options struct {
 	Log        *slog.Logger

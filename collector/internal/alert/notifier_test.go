@@ -80,8 +80,8 @@ func fleet(t *testing.T, open *atomic.Bool, hooks ...*hook) func() (*Notifier, f
 	t.Cleanup(func() { _ = rdb.Close() })
 	opts := Options{
 		Log: slog.New(slog.DiscardHandler), Policy: policy.Fixed(p), Store: storetest.New(t), Redis: rdb, Meter: noop.Meter{}, ConsoleURL: "http://127.0.0.1:7400/",
-		Watches: []Watch{{Every: 10 * time.Millisecond, Look: func(context.Context, *policy.Policy) (map[string]Condition, error) {
-			return map[string]Condition{"crm": Breaker(p.API("crm"), open.Load(), false)}, nil
+		Watches: []Watch{{every: 10 * time.Millisecond, look: func(context.Context) (func(*policy.API) condition, error) {
+			return func(api *policy.API) condition { return breakerCondition(api, open.Load(), false) }, nil
 		}}},
 	}
 	return func() (*Notifier, func()) {

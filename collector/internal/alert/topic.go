@@ -26,8 +26,8 @@ const (
 	levelManual Level = "manual" // a person brought it about
 )
 
-// Condition is what is true now of one topic of one API.
-type Condition struct {
+// condition is what is true now of one topic of one API.
+type condition struct {
 	topic   Topic
 	level   Level
 	event   policy.Event // empty: the change is noted, and nobody is told

@@ -45,12 +45,12 @@ func TestFlappingIsDampedAndEndsOnTheTruth(t *testing.T) {
 
 func TestConditions(t *testing.T) {
 	api := &policy.API{Title: "CRM API", Retry: policy.Retry{MaxAge: 72 * time.Hour}, Breaker: policy.Breaker{MaxOpenPercent: 2}}
-	require.Equal(t, "Retries paused for CRM API – target system unreachable.", Retries(api, health.Status{State: health.Unhealthy}).message)
-	require.Equal(t, levelClear, Retries(api, health.Status{State: health.Unknown}).level)
-	require.Equal(t, levelClear, Backlog(api, 5, 59*time.Minute).level)
-	require.Contains(t, Backlog(api, 5, 90*time.Minute).message, "5 calls waiting, the oldest for 1h30m.")
-	require.Equal(t, levelClear, OpenTime(api, 2).level)
-	require.Equal(t, policy.OpenTimeBreach, OpenTime(api, 2.01).event)
+	require.Equal(t, "Retries paused for CRM API – target system unreachable.", retriesCondition(api, health.Status{State: health.Unhealthy}).message)
+	require.Equal(t, levelClear, retriesCondition(api, health.Status{State: health.Unknown}).level)
+	require.Equal(t, levelClear, backlogCondition(api, 5, 59*time.Minute).level)
+	require.Contains(t, backlogCondition(api, 5, 90*time.Minute).message, "5 calls waiting, the oldest for 1h30m.")
+	require.Equal(t, levelClear, openTimeCondition(api, 2).level)
+	require.Equal(t, policy.OpenTimeBreach, openTimeCondition(api, 2.01).event)
 }
 
 func TestRouting(t *testing.T) {
