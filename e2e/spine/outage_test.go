@@ -37,7 +37,7 @@ func curl(t *testing.T, proxy, url, body string) *http.Response {
 	file := filepath.Join(t.TempDir(), "body")
 	harness.WriteFile(t, file, body)
 	result := harness.Run(t, nil, testenv.Tool(t, "curl", "curl"), "-q", "-sSi", "--noproxy", "", "--proxy", proxy,
-		"-H", "Authorization: Bearer "+secret, "-H", "Content-Type: application/octet-stream", "--data-binary", "@"+file, url)
+		"-H", "Authorization: Bearer "+secret, "-H", "Content-Type: text/plain", "--data-binary", "@"+file, url)
 	require.Zero(t, result.Code, result.Stderr)
 	resp, err := http.ReadResponse(bufio.NewReader(strings.NewReader(result.Stdout)), nil)
 	require.NoError(t, err)
