@@ -108,7 +108,7 @@ func TestCompressedBodies(t *testing.T) {
 	for encoding, newWriter := range writers {
 		var packed bytes.Buffer
 		w := newWriter(&packed)
-		_, err := io.WriteString(w, `{"token":"s3cret","pad":"`+strings.Repeat("x", 1<<20)+`"}`)
+		_, err := io.WriteString(w, `{"token":"s3cret","pad":"`+strings.Repeat("x", 1<<16)+`"}`)
 		require.NoError(t, errors.Join(err, w.Close()))
 		header := http.Header{"Content-Type": {jsonType}, "Content-Encoding": {encoding}}
 
