@@ -33,7 +33,7 @@ type fleet struct {
 // startFleet lists one API for each entry of settings, which holds the keys of its breaker section.
 func startFleet(t testing.TB, redisURL string, settings map[string]string, collectorArgs ...string) *fleet {
 	f := &fleet{apis: map[string]api{}, db: harness.StartClickHouse(t)}
-	policy := "version: 1\ndefaults: {health: {interval: 0}}\napis:\n"
+	policy := "version: 1\ndefaults: {health: {interval: 0}, retry: {mode: fail_and_queue, backoff: {initial: 100ms}}}\napis:\n"
 	for name, breaker := range settings {
 		f.apis[name] = api{harness.NewVendor(t), name}
 		policy += fmt.Sprintf("  - {name: %s, match: ['%s/*'], breaker: {%s}}\n", name, f.apis[name].URL, breaker)

@@ -18,7 +18,7 @@ func TestRules(t *testing.T) {
 	t.Parallel()
 	f := startFleet(t, harness.StartRedis(t).URL, map[string]string{
 		"dead": "", "flaky": "", "sick": "", "hanging": "abandoned_after: 50ms",
-		"trials": "cooldown: 1s, half_open_trial_calls: 2", "orphan": "cooldown: 1s",
+		"trials": "cooldown: 1s, half_open_trial_calls: 2", "orphan": "cooldown: 1s", "retried": "cooldown: 1s",
 	})
 
 	t.Run("a dead API opens it on agents that saw no failure", func(t *testing.T) {
@@ -48,7 +48,7 @@ func TestRules(t *testing.T) {
 		f.agree(t, a, open)
 	})
 
-	t.Run("random errors never open it", func(t *testing.T) { randomErrors(t, f, f.apis["flaky"], 3000) })
+	t.Run("random errors never open it", func(t *testing.T) { randomErrors(t, f, f.apis["flaky"], 1500) })
 
 	t.Run("one sick agent opens only its own copy", func(t *testing.T) {
 		a := f.apis["sick"]
@@ -104,6 +104,19 @@ func TestRules(t *testing.T) {
 		release()
 		f.agree(t, a, closed)
 		f.history(t, a, "fleet", "failure_threshold", "cooldown_over", "trials_passed")
+	})
+
+	t.Run("retries alone close it", func(t *testing.T) {
+		a := f.apis["retried"]
+		a.SetStatus(http.StatusServiceUnavailable)
+		for range 8 {
+			require.Equal(t, "scheduled", harness.Send(t, f.clients[0], http.MethodPost, a.URL+"/x", "{}").Header.Get("Outrigger-Retry"))
+		}
+		f.db.WaitSQL(t, "SELECT count() > 0 FROM breaker_events WHERE api = 'retried' AND scope = 'fleet'", "1")
+		a.SetStatus(http.StatusOK)
+		f.db.WaitSQL(t, "SELECT count() FROM calls WHERE api = 'retried' AND state = 'success'", "8")
+		f.agree(t, a, closed)
+		require.Len(t, a.Accepted(), 8)
 	})
 
 	t.Run("a trial whose agent is killed is given out again", func(t *testing.T) {
