@@ -5,8 +5,8 @@ import (
 	_ "embed"
 	"encoding/base64"
 	"fmt"
-	"strconv"
 	"strings"
+	"text/template"
 	"unicode/utf8"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -20,10 +20,18 @@ import (
 //go:embed sql/read_calls.sql
 var readCallsSQL string
 
+var readCalls = template.Must(template.New("").Parse(readCallsSQL))
+
 // Calls returns the calls with these ids, newest first if there are no more than wire.MaxLimit.
 func (s *Store) Calls(ctx context.Context, ids []uuid.UUID, withBodies bool) ([]wire.Call, error) {
-	query := strings.NewReplacer("AMONG_IDS", amongIDs, "{bodies:Bool}", strconv.FormatBool(withBodies)).Replace(readCallsSQL)
-	calls, err := queryByIDs(ctx, s, query, ids, func(row driver.Rows, c *wire.Call) error {
+	var query strings.Builder
+	if err := readCalls.Execute(&query, struct {
+		AmongIDs string
+		Bodies   bool
+	}{amongIDs, withBodies}); err != nil {
+		return nil, err
+	}
+	calls, err := queryByIDs(ctx, s, query.String(), ids, func(row driver.Rows, c *wire.Call) error {
 		var status uint16
 		var retries uint32
 		var request, response string

@@ -25,8 +25,8 @@ var matchCalls = template.Must(template.New("").Parse(matchCallsSQL))
 // A search looks back through windows that widen, so that its cost follows how
 // far back the page's calls are, and not how many calls are stored.
 const (
-	firstWindow  = time.Minute
-	windowGrowth = 12
+	firstWindowRows = 60_000 // if calls were spread evenly
+	windowGrowth    = 14
 )
 
 // Search is a valid filter, and whether its text may be looked for in bodies.
@@ -40,6 +40,7 @@ type match struct {
 	sql      string // from FROM on
 	args     []any
 	from, to int64 // in milliseconds; no match is made outside [from, to)
+	window   int64 // the width of the first
 }
 
 func (m match) within(from, to int64, more ...any) []any {
@@ -63,20 +64,22 @@ func (s *Store) prepareSearch(ctx context.Context, search Search) (match, error)
 	}{Search: search}
 	// Any other UUID is text like the rest, such as an order's id in a URL.
 	if id, err := uuid.Parse(search.Query); err == nil && strings.EqualFold(id.String(), search.Query) {
-		found, err := s.Calls(ctx, []uuid.UUID{id}, false)
-		if err != nil {
+		m.from = call.CreatedAt(id).UnixMilli()
+		m.to, m.window = m.from+1, 1
+		const exists = "SELECT toBool(count()) FROM records WHERE created_at = fromUnixTimestamp64Milli({from:Int64}) AND id = toUUID({q:String})"
+		if err := s.conn.QueryRow(ctx, exists, m.within(m.from, m.to)...).Scan(&choice.ByID); err != nil {
 			return m, err
 		}
-		choice.ByID = len(found) > 0
-		m.from = call.CreatedAt(id).UnixMilli()
-		m.to = m.from + 1
 	}
 	if !choice.ByID {
 		var oldest, newest time.Time
-		if err := s.conn.QueryRow(ctx, "SELECT min(created_at), max(created_at) FROM records").Scan(&oldest, &newest); err != nil {
+		var rows uint64
+		const extent = "SELECT min(created_at), max(created_at), count() FROM records" // answered from the parts' metadata
+		if err := s.conn.QueryRow(ctx, extent).Scan(&oldest, &newest, &rows); err != nil {
 			return m, err
 		}
 		m.from, m.to = oldest.UnixMilli(), newest.UnixMilli()+1
+		m.window = (m.to-m.from)/max(1, int64(rows/firstWindowRows)) + 1
 	}
 	if !search.Since.IsZero() {
 		m.from = max(m.from, ceilMilli(search.Since))
@@ -109,7 +112,7 @@ func (s *Store) FindCalls(ctx context.Context, search Search, after uuid.UUID, l
 	query += " ORDER BY created_at DESC, id DESC LIMIT {limit:UInt32}"
 
 	var ids []uuid.UUID
-	for to, width := m.to, firstWindow.Milliseconds(); to > m.from && len(ids) < limit; to, width = to-width, width*windowGrowth {
+	for to, width := m.to, m.window; to > m.from && len(ids) < limit; to, width = to-width, width*windowGrowth {
 		rows, err := s.conn.Query(ctx, query, m.within(max(m.from, to-width), to, clickhouse.Named("limit", limit-len(ids)),
 			clickhouse.Named("after", after.String()), clickhouse.Named("afterMilli", afterMilli))...)
 		found, err := collect(rows, err, func(row driver.Rows, id *uuid.UUID) error { return row.Scan(new(time.Time), id) })

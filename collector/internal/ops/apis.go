@@ -1,0 +1,214 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/breakers"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/policy"
+)
+
+const week = 7 * 24 * time.Hour
+
+// figures is what ClickHouse knows of every API.
+type figures struct {
+	traffic     []store.APITraffic
+	backlog     []store.QueueBacklog
+	openPercent map[string]float64
+}
+
+func (s *Service) figures(ctx context.Context, p period) (f figures, _ error) {
+	now := time.Now()
+	g, ctx := errgroup.WithContext(ctx)
+	g.Go(func() (err error) { f.traffic, err = s.o.Store.Traffic(ctx, p.from, p.to); return })
+	g.Go(func() (err error) { f.backlog, err = s.o.Store.Backlog(ctx); return })
+	g.Go(func() (err error) { f.openPercent, err = s.o.Store.OpenPercent(ctx, now.Add(-week), now); return })
+	err := g.Wait()
+	return f, err
+}
+
+// APIs lists the policy's APIs in its order, then any that have left it and
+// are still owed calls, then the busiest unlisted hosts. Traffic is by default that of the last hour.
+func (s *Service) APIs(ctx context.Context, since, until time.Time) ([]wire.API, error) {
+	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.API, error) {
+		f, err := s.figures(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		apis, seen := []wire.API{}, map[string]bool{}
+		add := func(name string) {
+			if !seen[name] {
+				seen[name], apis = true, append(apis, s.describe(name, f))
+			}
+		}
+		for _, api := range s.o.Policy.Current().APIs {
+			add(api.Name)
+		}
+		for _, queue := range f.backlog {
+			add(queue.API)
+		}
+		room := len(apis) + maxUnlisted
+		for _, t := range f.traffic {
+			if t.Unlisted && len(apis) < room {
+				add(t.API)
+			}
+		}
+		return apis, nil
+	})
+}
+
+// API describes a listed API, or a host that has had traffic.
+func (s *Service) API(ctx context.Context, name string, since, until time.Time) (wire.API, error) {
+	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) (wire.API, error) {
+		if err := s.checkKnown(ctx, name); err != nil {
+			return wire.API{}, err
+		}
+		f, err := s.figures(ctx, p)
+		return s.describe(name, f), err
+	})
+}
+
+func (s *Service) checkKnown(ctx context.Context, name string) error {
+	if s.o.Policy.Current().API(name) != nil {
+		return nil
+	}
+	if len(name) <= wire.MaxText {
+		if known, err := s.o.Store.HasTraffic(ctx, name); known || err != nil {
+			return err
+		}
+	}
+	return notFound("There is no API or host named %.80q.", name)
+}
+
+func (s *Service) describe(name string, f figures) wire.API {
+	breaker, health := s.o.Breakers.Status(name), s.o.Health.Status(name)
+	api := wire.API{
+		Name: name, Title: name, Unlisted: true, Paused: health.Paused, PausedBy: health.PausedBy,
+		Health: wire.Health{State: string(health.State), Since: timeOrNil(health.Since), Detail: health.Detail},
+		Breaker: wire.Breaker{
+			State: string(breaker.State), Since: timeOrNil(breaker.Since), Forced: breaker.Forced,
+			ForcedUntil: timeOrNil(breaker.ForcedUntil), OpenPercent7d: f.openPercent[name],
+		},
+	}
+	if i := slices.IndexFunc(f.traffic, func(t store.APITraffic) bool { return t.API == name }); i >= 0 {
+		api.Traffic = f.traffic[i].Traffic
+	}
+	for _, queue := range f.backlog {
+		if queue.API == name {
+			api.Backlog += int64(queue.Count)
+			if api.OldestAt == nil || queue.Oldest.Before(*api.OldestAt) {
+				api.OldestAt = timeOrNil(queue.Oldest)
+			}
+		}
+	}
+	current := s.o.Policy.Current()
+	listed := current.API(name)
+	if listed == nil {
+		api.Breaker.Mode = string(current.Unlisted.Breaker.Mode)
+		return api
+	}
+	api.Title, api.Owner, api.Unlisted, api.Settings = listed.Title, listed.Owner, false, settingsOf(listed)
+	api.Breaker.Mode, api.Breaker.MaxOpenPercent = string(listed.Breaker.Mode), listed.Breaker.MaxOpenPercent
+	api.Breaker.Breach = api.Breaker.OpenPercent7d > listed.Breaker.MaxOpenPercent
+	if api.Backlog > 0 && listed.Retry.Rate > 0 {
+		api.DrainSeconds = new(float64(api.Backlog) / listed.Retry.Rate)
+	}
+	return api
+}
+
+func settingsOf(api *policy.API) *wire.Settings {
+	b, r := api.Breaker, api.Retry
+	match := api.Match
+	if api.Record.RedactPath {
+		match = originsOf(match)
+	}
+	return &wire.Settings{
+		Match: match, FailureThreshold: b.FailureThreshold, FailureRate: b.FailureRate,
+		WindowSeconds: b.Window.Seconds(), MinCalls: b.MinCalls, CooldownSeconds: b.Cooldown.Seconds(),
+		HalfOpenTrialCalls: b.HalfOpenTrialCalls, Rationale: b.Rationale,
+		RetryMode: string(r.Mode), MaxRetries: r.MaxRetries, MaxAgeSeconds: r.MaxAge.Seconds(), RetryRate: r.Rate,
+		IdempotencyHeader: r.Idempotency.Header, HealthIntervalSeconds: api.Health.Interval.Seconds(),
+	}
+}
+
+// originsOf drops the paths from the patterns of an API whose path is its secret.
+func originsOf(patterns []string) []string {
+	origins := map[string]bool{}
+	for _, pattern := range patterns {
+		origins[patternOrigin.FindString(pattern)+"/"+call.Redacted] = true
+	}
+	return slices.Sorted(maps.Keys(origins))
+}
+
+var patternOrigin = regexp.MustCompile(`^([a-zA-Z*]+://)?[^/]*`)
+
+// Pause holds an API's retries. Live calls go on.
+func (s *Service) Pause(ctx context.Context, name, note string) (wire.API, error) {
+	entry := wire.AuditEntry{Action: wire.ActionPause, Target: name, Note: note}
+	return s.actOnAPI(ctx, wire.Operator, entry, s.o.Health.Pause)
+}
+
+// Resume ends a pause.
+func (s *Service) Resume(ctx context.Context, name, note string) (wire.API, error) {
+	entry := wire.AuditEntry{Action: wire.ActionResume, Target: name, Note: note}
+	return s.actOnAPI(ctx, wire.Operator, entry, s.o.Health.Resume)
+}
+
+// Override holds an API's breaker open or closed for a while, or hands it back to its rules.
+func (s *Service) Override(ctx context.Context, name string, o wire.Override) (wire.API, error) {
+	if !slices.Contains([]string{"open", "closed", breakers.Auto}, o.State) {
+		return wire.API{}, wire.Invalid("state", "%.40q is not open, closed or auto", o.State)
+	}
+	d, params := breakers.DefaultOverride, url.Values{"state": {o.State}}
+	if o.For != "" {
+		var err error
+		if d, err = wire.ParseDuration(o.For); err != nil || d < time.Millisecond || d > breakers.MaxOverride {
+			return wire.API{}, wire.Invalid("for", "give a duration such as 1h, of at most 365d")
+		}
+	}
+	if o.State != breakers.Auto {
+		params.Set("for", d.String())
+	}
+	entry := wire.AuditEntry{Action: wire.ActionOverride, Target: name, Note: o.Note, Params: params.Encode()}
+	return s.actOnAPI(ctx, wire.Admin, entry, func(ctx context.Context, name, actor string) error {
+		err := s.o.Breakers.Override(ctx, name, o.State, d, actor)
+		if errors.Is(err, breakers.ErrNoRedis) {
+			return wire.NewProblem(http.StatusServiceUnavailable, wire.CodeUnavailable,
+				"Redis is not answering, so the agents cannot be told. Nothing was changed.")
+		}
+		return err
+	})
+}
+
+func (s *Service) actOnAPI(ctx context.Context, needed wire.Role, entry wire.AuditEntry, do func(ctx context.Context, name, actor string) error) (api wire.API, _ error) {
+	name := entry.Target
+	listed := s.o.Policy.Current().API(name) != nil
+	if listed {
+		entry.API = name
+	}
+	err := s.act(ctx, needed, entry, func(ctx context.Context, e *wire.AuditEntry) error {
+		if !listed {
+			return notFound("The policy lists no API named %.80q.", name)
+		}
+		if err := do(ctx, name, e.Actor); err != nil {
+			return err
+		}
+		// It has happened, so a failure to read the figures must not say otherwise.
+		f, err := s.figures(ctx, period{e.Time.Add(-time.Hour), e.Time})
+		s.logFault(err)
+		api = s.describe(name, f)
+		return nil
+	})
+	return api, err
+}

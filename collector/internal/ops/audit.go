@@ -1,0 +1,117 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/auth"
+	"github.com/outrigger-io/outrigger/shared/call"
+)
+
+// One entry covers a person's looks at the same payloads for viewCover, so
+// that a page which refreshes itself does not bury the log.
+const (
+	viewCover       = 5 * time.Minute
+	rememberedViews = 10_000
+)
+
+type payloadView struct{ actor, target, params string }
+
+var errNotAudited = wire.NewProblem(http.StatusServiceUnavailable, wire.CodeUnavailable,
+	"ClickHouse is not taking the audit entry, so nothing was done.")
+
+// Audit lists acts, newest first.
+func (s *Service) Audit(ctx context.Context, f wire.AuditFilter, page wire.Page) (wire.List[wire.AuditEntry], error) {
+	return read(ctx, s, wire.Viewer, func(ctx context.Context) (list wire.List[wire.AuditEntry], _ error) {
+		if f.Action != "" && !slices.Contains(wire.AuditActions, f.Action) {
+			return list, wire.Invalid("action", "%.40q is not one of %v", f.Action, wire.AuditActions)
+		}
+		for name, value := range map[string]string{"actor": f.Actor, "target": f.Target, "api": f.API} {
+			if len(value) > wire.MaxText {
+				return list, wire.Invalid(name, "longer than %d bytes", wire.MaxText)
+			}
+		}
+		return paginate(page, func(e wire.AuditEntry) uuid.UUID { return e.ID }, func(after uuid.UUID, limit int) ([]wire.AuditEntry, error) {
+			return s.o.Store.FindAudit(ctx, f, after, limit)
+		})
+	})
+}
+
+func newEntry(ctx context.Context, e wire.AuditEntry) wire.AuditEntry {
+	if e.ID == uuid.Nil {
+		e.ID = call.NewID()
+	}
+	e.Time, e.Actor = time.Now().UTC(), auth.From(ctx).Name
+	return e
+}
+
+// act is the one way in which anything is changed. do may set the entry's
+// result, API and detail; the result is otherwise taken from its error.
+func (s *Service) act(ctx context.Context, needed wire.Role, e wire.AuditEntry, do func(context.Context, *wire.AuditEntry) error) error {
+	if auth.From(ctx).Name == "" {
+		return auth.ErrUnknown
+	}
+	if len(e.Note) > wire.MaxText {
+		return wire.Invalid("note", "longer than %d bytes", wire.MaxText)
+	}
+	if len(e.Target) > wire.MaxText {
+		return wire.Invalid("name", "longer than %d bytes", wire.MaxText)
+	}
+	// Someone who hangs up must not leave an act half done.
+	ctx = context.WithoutCancel(ctx)
+	e = newEntry(ctx, e)
+	err := authorize(ctx, needed)
+	if err == nil {
+		e.Result = wire.ResultStarted
+		if s.putAudit(ctx, e) != nil {
+			return errNotAudited
+		}
+		e.Result = wire.ResultOK
+		acting, cancel := context.WithTimeout(ctx, timeout)
+		defer cancel()
+		err = do(acting, &e)
+		s.logFault(err)
+	}
+	switch {
+	case err == nil:
+	case Problem(err).Status < http.StatusInternalServerError:
+		e.Result, e.Detail = wire.ResultRefused, Problem(err).Detail
+	case e.Action == wire.ActionRetry || e.Action == wire.ActionBulkRetry:
+		return err // it may have been stored all the same; the runner finds out
+	default:
+		e.Result, e.Detail = wire.ResultError, Problem(err).Detail
+	}
+	_ = s.putAudit(ctx, e) // failing that, the entry stays "started"
+	return err
+}
+
+// auditView records that payloads are about to be shown.
+func (s *Service) auditView(ctx context.Context, e wire.AuditEntry) error {
+	e = newEntry(ctx, e)
+	e.Action, e.Result = wire.ActionPayloadView, wire.ResultOK
+	view := payloadView{e.Actor, e.Target, e.Params + e.Detail}
+	if last, seen := s.views.Get(view); seen && time.Since(last) < viewCover {
+		return nil
+	}
+	if s.putAudit(ctx, e) != nil {
+		return errNotAudited
+	}
+	s.views.Add(view, time.Now())
+	return nil
+}
+
+func (s *Service) putAudit(ctx context.Context, e wire.AuditEntry) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	err := s.o.Store.PutAudit(ctx, e)
+	if err != nil && !errors.Is(err, context.Canceled) {
+		s.o.Log.Warn("cannot write the audit log", "action", e.Action, "actor", e.Actor, "result", e.Result, "error", err)
+	}
+	return err
+}

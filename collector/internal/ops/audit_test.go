@@ -1,0 +1,117 @@
+package ops
+
+import (
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/shared/call"
+)
+
+func TestWhatCannotBeAuditedDoesNotHappen(t *testing.T) {
+	t.Parallel()
+	f, ctx := newFixture(t), as(t, wire.Admin)
+	row := attempt(time.Now(), 503)
+	f.insert(t, row)
+	_, err := f.CreateToken(ctx, wire.TokenRequest{Name: "kept"})
+	require.NoError(t, err)
+	require.NoError(t, f.sql.Exec(ctx, "ALTER TABLE audit_log ADD CONSTRAINT refuse CHECK step > 9"))
+
+	for _, err := range []error{
+		second(f.Retry(ctx, row.ID, wire.Action{})),
+		second(f.Cancel(ctx, row.ID, wire.Action{})),
+		second(f.StartBulk(ctx, wire.BulkRequest{})),
+		second(f.Pause(ctx, "crm", "")),
+		second(f.Override(ctx, "crm", wire.Override{State: "open"})),
+		second(f.CreateToken(ctx, wire.TokenRequest{Name: "ci"})),
+		second(f.RevokeToken(ctx, "kept", "")),
+		second(f.Call(ctx, row.ID)),
+		second(f.CallsWithBodies(ctx, wire.CallFilter{}, wire.Page{})),
+	} {
+		require.ErrorIs(t, err, errNotAudited)
+	}
+	for _, table := range []string{"facts", "bulk_retries", "health_events", "breaker_events", "tokens WHERE name = 'ci' OR revoked"} {
+		require.Zero(t, f.count(t, table), table)
+	}
+}
+
+func second[T any](_ T, err error) error { return err }
+
+func TestAuditLog(t *testing.T) {
+	t.Parallel()
+	f, viewer, operator := newFixture(t), as(t, wire.Viewer), as(t, wire.Operator)
+	row := attempt(time.Now(), 503)
+	f.insert(t, row)
+
+	requireCode(t, wire.CodeUnauthenticated, second(f.Retry(t.Context(), row.ID, wire.Action{})))
+	requireCode(t, wire.CodeForbidden, second(f.Retry(viewer, row.ID, wire.Action{})))
+	acted, err := f.Retry(operator, row.ID, wire.Action{Note: "it's back"})
+	require.NoError(t, err)
+	require.Equal(t, call.Retrying, acted.State)
+	requireCode(t, wire.CodeUnderWay, second(f.Retry(operator, row.ID, wire.Action{})))
+	require.NoError(t, f.settleRetries(t.Context()))
+	require.Equal(t, wire.ResultPending, f.entry(t, acted.AuditID).Result)
+	require.NoError(t, second(f.Cancel(operator, row.ID, wire.Action{})))
+
+	// A collector died between writing these and acting.
+	long := time.Now().Add(-time.Hour)
+	lostRetry := wire.AuditEntry{ID: call.NewID(), Time: long, Actor: "gone", Action: wire.ActionRetry, Target: row.ID.String(), Result: wire.ResultStarted}
+	lostBulk := wire.AuditEntry{ID: call.NewID(), Time: long, Actor: "gone", Action: wire.ActionBulkRetry, Result: wire.ResultStarted}
+	require.NoError(t, f.o.Store.PutAudit(t.Context(), lostRetry, lostBulk))
+	require.NoError(t, second(f.pass(t.Context())))
+	require.Equal(t, wire.ResultError, f.entry(t, lostBulk.ID).Result)
+
+	var got []string
+	for page := (wire.Page{Limit: 2}); ; {
+		list, err := f.Audit(viewer, wire.AuditFilter{Target: row.ID.String()}, page)
+		require.NoError(t, err)
+		for _, e := range list.Items {
+			got = append(got, e.Actor+" "+string(e.Action)+" "+string(e.Result)+" "+e.Note)
+		}
+		if page.Cursor = list.Next; page.Cursor == "" {
+			break
+		}
+	}
+	require.Equal(t, []string{
+		"the-operator cancel ok ", "the-operator retry refused ", "the-operator retry failed it's back",
+		"the-viewer retry refused ", "gone retry error ",
+	}, got)
+
+	require.NoError(t, f.o.Store.RetainAudit(t.Context(), time.Now().Add(-30*time.Minute)))
+	require.Zero(t, f.count(t, "audit WHERE actor = 'gone'"))
+	require.EqualValues(t, 4, f.count(t, "audit"))
+}
+
+func TestPolicyChangeIsAuditedOnce(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	one := parsePolicy(t, testPolicy)
+	two := parsePolicy(t, `
+version: 1
+bypass: [localhost]
+apis:
+  - {name: crm, owner: sales, match: ["http://127.0.0.1:1/*"], retry: {rate: 20}}
+  - {name: tax, match: ["http://127.0.0.1:3/*"]}
+`)
+	for _, change := range []policyChange{{to: one}, {to: one}, {from: one, to: two}, {from: two, to: one}} {
+		var collectors sync.WaitGroup
+		for range 3 {
+			collectors.Go(func() {
+				own := change
+				own.at = time.Now()
+				if err := New(f.o).recordPolicy(t.Context(), own); err != nil {
+					t.Error(err)
+				}
+			})
+		}
+		collectors.Wait()
+	}
+	list, err := f.Audit(as(t, wire.Viewer), wire.AuditFilter{Action: wire.ActionPolicyChange}, wire.Page{})
+	require.NoError(t, err)
+	require.Len(t, list.Items, 3)
+	require.Equal(t, one.Version(), list.Items[0].Target)
+	require.Equal(t, "changed crm (retry); added tax; removed mail; changed bypass", list.Items[1].Detail)
+}

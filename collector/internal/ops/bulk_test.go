@@ -1,0 +1,89 @@
+package ops
+
+import (
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/retry"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+)
+
+func TestBulkRetryFeedsAWindowAndStops(t *testing.T) {
+	t.Parallel()
+	f, ctx, start := newFixture(t), as(t, wire.Operator), time.Now().Add(-time.Minute)
+	var rows []store.Row
+	for i := range windowPerQueue + 100 {
+		rows = append(rows, attempt(start.Add(time.Duration(i)*time.Millisecond), 503))
+	}
+	mail := attempt(time.Now().Add(-time.Second), 503)
+	mail.API = "mail"
+	f.insert(t, append(rows, mail)...)
+
+	preview, err := f.StartBulk(ctx, wire.BulkRequest{DryRun: true})
+	require.NoError(t, err)
+	require.EqualValues(t, len(rows)+1, preview.Matched)
+	require.Equal(t, preview.Matched, preview.Queued)
+	require.True(t, preview.Estimated)
+
+	bulk, err := f.StartBulk(ctx, wire.BulkRequest{})
+	require.NoError(t, err)
+	require.Equal(t, preview.Matched, bulk.Matched)
+	require.NoError(t, second(f.pass(ctx)))
+	require.EqualValues(t, windowPerQueue, f.count(t, "calls WHERE state = 'retrying' AND api = 'crm'"))
+	require.EqualValues(t, 1, f.count(t, "calls WHERE state = 'retrying' AND api = 'mail'"), "one full queue does not hold up another")
+
+	bulk, err = f.StopBulk(ctx, bulk.ID, "wrong window")
+	require.NoError(t, err)
+	require.Equal(t, wire.BulkStopped, bulk.State)
+	require.Zero(t, f.count(t, "calls WHERE state != 'failed'"))
+	for range 2 {
+		require.NoError(t, second(f.pass(ctx)))
+	}
+	entry := f.entry(t, bulk.ID)
+	require.Equal(t, wire.ResultStopped, entry.Result)
+	require.Equal(t, "4101 matched: 0 delivered, 0 failed, 0 skipped, 4101 not sent", entry.Detail)
+
+	require.NoError(t, f.o.Store.RetainAudit(ctx, time.Now().Add(time.Hour)))
+	require.Zero(t, f.count(t, "bulk_retry_calls"))
+}
+
+func TestBulkRetryResumesAndLeavesSomeAlone(t *testing.T) {
+	t.Parallel()
+	f, ctx, at := newFixture(t), as(t, wire.Operator), time.Now().Add(-time.Minute)
+	plain, handedOver, cancelled := attempt(at, 503), attempt(at, 503), attempt(at, 503)
+	unsafe, unsealed := attempt(at, 500), attempt(at, 503)
+	unsealed.Sealed = nil
+	f.insert(t, plain, handedOver, cancelled, unsafe, unsealed, attempt(at, 200), attempt(at.Add(-time.Hour), 503))
+	request := wire.BulkRequest{CallFilter: wire.CallFilter{API: "crm", Since: at.Add(-time.Second)}, DryRun: true}
+
+	preview, err := f.StartBulk(ctx, request)
+	require.NoError(t, err)
+	require.Equal(t, wire.BulkCounts{Queued: 3, Skipped: 2, Unsafe: 1, NotSealed: 1}, preview.BulkCounts)
+	require.Zero(t, f.count(t, "facts"))
+
+	request.DryRun = false
+	bulk, err := f.StartBulk(ctx, request)
+	require.NoError(t, err)
+	// A runner hands one call over and dies before it notes that; then someone cancels another.
+	require.NoError(t, second(f.o.Retry.Request(ctx, []uuid.UUID{handedOver.ID}, retry.Ask{ID: bulk.ID})))
+	require.NoError(t, second(f.Cancel(ctx, cancelled.ID, wire.Action{})))
+
+	require.NoError(t, second(New(f.o).pass(ctx)))
+	bulks, err := f.Bulks(ctx, wire.Page{})
+	require.NoError(t, err)
+	require.Len(t, bulks.Items, 1)
+	require.Equal(t, wire.BulkCounts{Queued: 2, Skipped: 3, Unsafe: 1, NotSealed: 1}, bulks.Items[0].BulkCounts)
+	require.EqualValues(t, 2, f.count(t, "facts WHERE kind = 'request'"))
+
+	for id, entries := range map[uuid.UUID]int{plain.ID: 1, unsafe.ID: 0} {
+		detail, err := f.Call(ctx, id)
+		require.NoError(t, err)
+		require.Len(t, detail.Audit, entries)
+	}
+	require.NoError(t, f.o.Store.RetainAudit(ctx, time.Now().Add(time.Hour)))
+	require.EqualValues(t, 5, f.count(t, "bulk_retry_calls"), "retention spares a running bulk retry")
+}

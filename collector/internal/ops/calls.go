@@ -1,0 +1,188 @@
+package ops
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/auth"
+	"github.com/outrigger-io/outrigger/collector/internal/retry"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+	"github.com/outrigger-io/outrigger/shared/call"
+)
+
+// maxWithBodies bounds the memory of a page that carries bodies.
+const maxWithBodies = 100
+
+// Calls searches calls, newest first, and leaves out their bodies.
+func (s *Service) Calls(ctx context.Context, f wire.CallFilter, page wire.Page) (wire.List[wire.Call], error) {
+	return read(ctx, s, wire.Viewer, func(ctx context.Context) (wire.List[wire.Call], error) {
+		return s.search(ctx, f, page, false)
+	})
+}
+
+// CallsWithBodies is Calls with bodies, in pages of at most 100. Its audit entry names the calls shown.
+func (s *Service) CallsWithBodies(ctx context.Context, f wire.CallFilter, page wire.Page) (wire.List[wire.Call], error) {
+	return read(ctx, s, wire.Operator, func(ctx context.Context) (wire.List[wire.Call], error) {
+		if page.Limit <= wire.MaxLimit {
+			page.Limit = min(page.Limit, maxWithBodies)
+		}
+		list, err := s.search(ctx, f, page, true)
+		if err != nil || len(list.Items) == 0 {
+			return list, err
+		}
+		ids := make([]string, len(list.Items))
+		for i, c := range list.Items {
+			ids[i] = c.ID.String()
+		}
+		entry := wire.AuditEntry{Target: "calls", API: f.API, Params: f.Values().Encode(), Detail: strings.Join(ids, " ")}
+		if err := s.auditView(ctx, entry); err != nil {
+			return wire.List[wire.Call]{}, err
+		}
+		return list, nil
+	})
+}
+
+func (s *Service) search(ctx context.Context, f wire.CallFilter, page wire.Page, withBodies bool) (wire.List[wire.Call], error) {
+	list := wire.List[wire.Call]{Items: []wire.Call{}}
+	if err := f.Validate("state"); err != nil {
+		return list, err
+	}
+	// A viewer who could search bodies could read them, one guess at a time.
+	search := store.Search{CallFilter: f, InBodies: auth.From(ctx).Role.Allows(wire.Operator)}
+	ids, err := paginate(page, func(id uuid.UUID) uuid.UUID { return id }, func(after uuid.UUID, limit int) ([]uuid.UUID, error) {
+		return s.o.Store.FindCalls(ctx, search, after, limit)
+	})
+	if err != nil {
+		return list, err
+	}
+	calls, err := s.o.Store.Calls(ctx, ids.Items, withBodies)
+	list.Next = ids.Next
+	for _, c := range calls {
+		// A call may have moved on between the two reads.
+		if f.AdmitsState(c.State) {
+			list.Items = append(list.Items, c)
+		}
+	}
+	return list, err
+}
+
+// Call returns a call with its history. An operator also gets its headers and bodies, which is audited.
+func (s *Service) Call(ctx context.Context, id uuid.UUID) (wire.CallDetail, error) {
+	return read(ctx, s, wire.Viewer, func(ctx context.Context) (wire.CallDetail, error) {
+		payloads := auth.From(ctx).Role.Allows(wire.Operator)
+		detail, err := s.detail(ctx, id, payloads)
+		if err == nil && payloads {
+			err = s.auditView(ctx, wire.AuditEntry{Target: id.String(), API: detail.API})
+		}
+		if err != nil {
+			return wire.CallDetail{}, err
+		}
+		return detail, nil
+	})
+}
+
+func (s *Service) detail(ctx context.Context, id uuid.UUID, payloads bool) (d wire.CallDetail, err error) {
+	if d.Call, err = s.findCall(ctx, id, payloads); err != nil {
+		return d, err
+	}
+	d.Explanation, d.CanCancel = wire.Explain(d.State, d.Reason), d.State == call.Retrying
+	if d.Attempts, err = s.o.Store.Attempts(ctx, store.Key{ID: id, Workload: d.Workload}, payloads); err != nil {
+		return d, err
+	}
+	if d.State != call.Success {
+		refusals, err := s.o.Retry.Request(ctx, []uuid.UUID{id}, retry.Ask{ID: call.NewID(), DryRun: true})
+		if err != nil {
+			return d, err
+		}
+		d.Unsafe = errors.Is(refusals[id], retry.ErrUnsafe)
+		d.CanRetry = d.Unsafe || refusals[id] == nil
+	}
+	entries, err := s.o.Store.FindAudit(ctx, wire.AuditFilter{Target: id.String()}, uuid.Nil, wire.MaxLimit)
+	d.Audit = []wire.AuditEntry{}
+	for _, e := range entries {
+		if e.Action != wire.ActionPayloadView {
+			d.Audit = append(d.Audit, e)
+		}
+	}
+	return d, err
+}
+
+func (s *Service) findCall(ctx context.Context, id uuid.UUID, withBodies bool) (wire.Call, error) {
+	calls, err := s.o.Store.Calls(ctx, []uuid.UUID{id}, withBodies)
+	if err != nil {
+		return wire.Call{}, err
+	}
+	if len(calls) == 0 {
+		return wire.Call{}, explainRefusal(retry.ErrNotFound)
+	}
+	return calls[0], nil
+}
+
+// Retry asks the scheduler to send a call now. It still waits for the API's breaker.
+func (s *Service) Retry(ctx context.Context, id uuid.UUID, action wire.Action) (wire.Acted, error) {
+	entry := wire.AuditEntry{Action: wire.ActionRetry, Note: action.Note}
+	if action.AllowDuplicate {
+		entry.Params = "allow_duplicate=true"
+	}
+	defer s.wakeRunner()
+	return s.actOnCall(ctx, id, entry, func(ctx context.Context, e *wire.AuditEntry) error {
+		e.Result = wire.ResultPending
+		refusals, err := s.o.Retry.Request(ctx, []uuid.UUID{id}, retry.Ask{ID: e.ID, AllowDuplicate: action.AllowDuplicate, Urgent: true})
+		if err != nil {
+			return err
+		}
+		return refusals[id]
+	})
+}
+
+// Cancel gives up a call that is owed a retry.
+func (s *Service) Cancel(ctx context.Context, id uuid.UUID, action wire.Action) (wire.Acted, error) {
+	entry := wire.AuditEntry{Action: wire.ActionCancel, Note: action.Note}
+	return s.actOnCall(ctx, id, entry, func(ctx context.Context, e *wire.AuditEntry) error {
+		return s.o.Retry.Cancel(ctx, id, e.ID)
+	})
+}
+
+func (s *Service) actOnCall(ctx context.Context, id uuid.UUID, entry wire.AuditEntry, do func(context.Context, *wire.AuditEntry) error) (acted wire.Acted, _ error) {
+	entry.Target = id.String()
+	err := s.act(ctx, wire.Operator, entry, func(ctx context.Context, e *wire.AuditEntry) (err error) {
+		if acted.Call, err = s.findCall(ctx, id, false); err != nil {
+			return err
+		}
+		acted.AuditID, e.API = e.ID, acted.API
+		if err := do(ctx, e); err != nil {
+			return explainRefusal(err)
+		}
+		// It has happened, so a failure to read it back must not say otherwise.
+		if after, err := s.findCall(ctx, id, false); err == nil {
+			acted.Call = after
+		}
+		return nil
+	})
+	return acted, err
+}
+
+// explainRefusal words the scheduler's refusals, and leaves other errors as they are.
+func explainRefusal(err error) error {
+	conflict := func(code wire.Code, detail string) error {
+		return wire.NewProblem(http.StatusConflict, code, "%s", detail)
+	}
+	switch {
+	case errors.Is(err, retry.ErrNotFound):
+		return notFound("There is no such call. Its record may still be on the way from its agent, or past retention.")
+	case errors.Is(err, retry.ErrDelivered):
+		return conflict(wire.CodeDelivered, "The call has already been delivered.")
+	case errors.Is(err, retry.ErrUnsafe):
+		return conflict(wire.CodeUnsafe, "The API may already have applied this call. Set allow_duplicate to send it once more all the same.")
+	case errors.Is(err, retry.ErrNotSealed):
+		return conflict(wire.CodeNotSealed, "No copy of the request was kept, so it cannot be sent again.")
+	case errors.Is(err, retry.ErrUnderWay):
+		return conflict(wire.CodeUnderWay, "A retry of this call is already under way.")
+	}
+	return err
+}

@@ -1,0 +1,53 @@
+package ops
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/shared/version"
+)
+
+const pingTimeout = 2 * time.Second
+
+// Agents lists the agents connected to any collector.
+func (s *Service) Agents(ctx context.Context) ([]wire.Agent, error) {
+	return read(ctx, s, wire.Viewer, func(ctx context.Context) ([]wire.Agent, error) {
+		current, agents := s.o.Policy.Current(), []wire.Agent{}
+		for _, a := range s.o.Fleet.Agents(ctx) {
+			agent := wire.Agent{
+				ID: a.ID, Workload: a.Workload, Hostname: a.Hostname, Version: a.Version,
+				PolicyVersion: a.PolicyVersion, PolicyCurrent: a.PolicyVersion == current.Version(),
+				ConnectedAt: a.ConnectedAt.UTC(), Draining: a.Draining,
+				SpoolRecords: a.SpoolRecords, SpoolBytes: a.SpoolBytes, DroppedRecords: a.DroppedRecords,
+				TrustFailures: a.TrustFailures, Problems: []wire.AgentProblem{},
+			}
+			if agent.TrustFailures == nil {
+				agent.TrustFailures = map[string]uint64{}
+			}
+			for _, problem := range a.Problems {
+				agent.Problems = append(agent.Problems, wire.AgentProblem(problem))
+			}
+			agents = append(agents, agent)
+		}
+		return agents, nil
+	})
+}
+
+// Status describes this collector. It answers whichever stores are down.
+func (s *Service) Status(ctx context.Context) (wire.Status, error) {
+	return read(ctx, s, wire.Viewer, func(ctx context.Context) (wire.Status, error) {
+		status := wire.Status{Version: version.Version, PolicyVersion: s.o.Policy.Current().Version()}
+		if err := s.o.Policy.Err(); err != nil {
+			status.PolicyError = err.Error()
+		}
+		ctx, cancel := context.WithTimeout(ctx, pingTimeout)
+		defer cancel()
+		var pings sync.WaitGroup
+		pings.Go(func() { status.ClickHouse = s.o.Store.Ping(ctx) == nil })
+		pings.Go(func() { status.Redis = s.o.Redis.Ping(ctx).Err() == nil })
+		pings.Wait()
+		return status, nil
+	})
+}

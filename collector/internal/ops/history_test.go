@@ -1,0 +1,102 @@
+package ops
+
+import (
+	"fmt"
+	"net/url"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+	"github.com/outrigger-io/outrigger/shared/breaker"
+	"github.com/outrigger-io/outrigger/shared/call"
+)
+
+func TestStatistics(t *testing.T) {
+	t.Parallel()
+	f, ctx := newFixture(t), as(t, wire.Operator)
+	start := time.Now().Add(-30 * time.Minute).Truncate(time.Minute).UTC()
+	end, zero := start.Add(10*time.Minute), time.Time{}
+
+	refused := attempt(start.Add(2*time.Minute), 503)
+	refused.Status, refused.Outcome, refused.Cause, refused.APIFailure = 0, call.NotSent, call.CauseBreakerOpen, false
+	rows := []store.Row{attempt(start, 200), attempt(start, 200), attempt(start, 404), attempt(start.Add(2*time.Minute), 503), refused}
+	for i, path := range []string{"/users/1", "/users/2?x=1", "/users/3f2a9c1e77", "/v2/a", "/v2/a", "/b", "/c"} {
+		row := attempt(start.Add(time.Duration(i)*time.Second), 200)
+		row.API, row.Unlisted, row.Method, row.URL = "localhost:8080", true, "GET", "http://localhost:8080"+path
+		rows = append(rows, row)
+	}
+	f.insert(t, rows...)
+	f.insert(t, rows...) // a redelivered batch
+	require.NoError(t, f.o.Store.RollUp(ctx))
+	require.NoError(t, f.o.Store.NoteAPIs(ctx, []string{"crm"}, start))
+	require.NoError(t, f.o.Store.InsertBreakerEvents(ctx,
+		store.BreakerEvent{ID: call.NewID(), API: "crm", Scope: store.ScopeFleet, Time: start.Add(2 * time.Minute), To: breaker.Open},
+		store.BreakerEvent{ID: call.NewID(), API: "crm", Scope: store.ScopeFleet, Time: start.Add(5 * time.Minute), To: breaker.Closed}))
+	require.NoError(t, second(f.Retry(ctx, refused.ID, wire.Action{})))
+
+	apis, err := f.APIs(ctx, zero, zero)
+	require.NoError(t, err)
+	require.Len(t, apis, 3)
+	crm := apis[0]
+	require.Equal(t, wire.Traffic{Calls: 5, Errors: 3, APIFailures: 1, FastFails: 1, ErrorRate: 0.6, P50MS: 100, P95MS: 100, P99MS: 100}, crm.Traffic)
+	require.EqualValues(t, 1, crm.Backlog)
+	require.Equal(t, new(0.1), crm.DrainSeconds)
+	require.True(t, crm.Breaker.Breach)
+	require.Zero(t, apis[1].Traffic)
+	require.True(t, apis[2].Unlisted)
+	requireCode(t, wire.CodeNotFound, second(f.API(ctx, "nothing", zero, zero)))
+
+	series, err := f.Series(ctx, "crm", start, end)
+	require.NoError(t, err)
+	var calls []int64
+	for _, point := range series.Points {
+		calls = append(calls, point.Calls)
+	}
+	require.Equal(t, []int64{3, 0, 2, 0, 0, 0, 0, 0, 0, 0}, calls)
+	series, err = f.Series(ctx, "crm", time.Date(1, 2, 3, 0, 0, 0, 0, time.UTC), time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC))
+	require.NoError(t, err)
+	require.LessOrEqual(t, len(series.Points), maxPoints+1)
+
+	report, err := f.Report(ctx, start, end)
+	require.NoError(t, err)
+	require.Len(t, report.Items, 2)
+	require.Equal(t, new(75.0), report.Items[0].Availability)
+	require.InDelta(t, 30, report.Items[0].OpenPercent, 0.001)
+	require.Nil(t, report.Items[1].Availability)
+
+	timeline, err := f.Timeline(ctx, "crm", start.Add(3*time.Minute), end)
+	require.NoError(t, err)
+	require.Equal(t, []string{"open 2m0s", "closed 5m0s"}, lengths(timeline.Breaker))
+	require.Equal(t, []string{"unknown 7m0s"}, lengths(timeline.Health))
+
+	hosts, err := f.Unlisted(ctx, zero, zero)
+	require.NoError(t, err)
+	require.Len(t, hosts, 1)
+	require.Equal(t, []wire.Endpoint{
+		{Method: "GET", Path: "/users/{id}", Calls: 3}, {Method: "GET", Path: "/v2/a", Calls: 2}, {Method: "GET", Path: "/b", Calls: 1},
+	}, hosts[0].Endpoints)
+	pasted := parsePolicy(t, "version: 1\napis:\n"+hosts[0].Snippet)
+	require.NotNil(t, pasted.Match(&url.URL{Scheme: "http", Host: "localhost:8080", Path: "/users/1"}))
+}
+
+func lengths(spans []wire.Span) (text []string) {
+	for _, span := range spans {
+		text = append(text, fmt.Sprint(span.State, " ", span.To.Sub(span.From)))
+	}
+	return text
+}
+
+func TestOverrideEndsOnTimeInTheTimeline(t *testing.T) {
+	start := time.Unix(1_700_000_000, 0)
+	held := store.BreakerEvent{Time: start.Add(time.Minute), To: breaker.Open, Forced: true, Until: start.Add(3 * time.Minute)}
+	spans := period{start, start.Add(time.Hour)}.breakerSpans([]store.BreakerEvent{held})
+	require.Equal(t, []string{"closed 1m0s", "open 2m0s", "closed 57m0s"}, lengths(spans))
+}
+
+func TestSecretPathsAreNotShown(t *testing.T) {
+	p := parsePolicy(t, `{version: 1, apis: [{name: hook, match: ["https://localhost/services/T0P/*"], record: {redact_path: true}}]}`)
+	require.Equal(t, []string{"https://localhost/[REDACTED]"}, settingsOf(p.API("hook")).Match)
+}

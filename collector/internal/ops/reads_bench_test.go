@@ -1,0 +1,70 @@
+package ops
+
+import (
+	_ "embed"
+	"flag"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/shared/call"
+)
+
+var (
+	storedCalls  = flag.Int("calls", 100_000, "how many calls BenchmarkReads stores")
+	storedPeriod = flag.Duration("period", 24*time.Hour, "the period that they are spread over")
+)
+
+//go:embed testdata/seed.sql
+var seedSQL string
+
+// BenchmarkReads times what the console's pages ask for:
+//
+//	go test ./collector/internal/ops -run '^$' -bench Reads -benchtime 20x -timeout 30m -calls 10000000
+func BenchmarkReads(b *testing.B) {
+	f, ctx, zero := newFixture(b), as(b, wire.Operator), time.Time{}
+	for statement := range strings.SplitSeq(seedSQL, ";\n") {
+		var args []any
+		if strings.Contains(statement, "{calls:") {
+			args = []any{
+				clickhouse.Named("calls", *storedCalls), clickhouse.Named("end", time.Now().UnixMilli()),
+				clickhouse.Named("period", storedPeriod.Milliseconds()),
+			}
+		}
+		require.NoError(b, f.sql.Exec(ctx, statement, args...))
+	}
+	for f.count(b, "(SELECT 1 FROM rollup_marks GROUP BY minute HAVING max(marked_at) >= max(counted_at))") > 0 {
+		require.NoError(b, f.o.Store.RollUp(ctx))
+	}
+	require.EqualValues(b, *storedCalls, f.count(b, "records"))
+	var oldest uuid.UUID
+	require.NoError(b, f.sql.QueryRow(ctx, "SELECT id FROM records WHERE has_sealed ORDER BY created_at LIMIT 1").Scan(&oldest))
+
+	list := func(filter wire.CallFilter) func() error {
+		return func() error { return second(f.Calls(ctx, filter, wire.Page{})) }
+	}
+	for _, read := range []struct {
+		name string
+		run  func() error
+	}{
+		{"overview/apis", func() error { return second(f.APIs(ctx, zero, zero)) }},
+		{"overview/sparklines", func() error { return second(f.Sparklines(ctx, zero, zero)) }},
+		{"overview/unlisted", func() error { return second(f.Unlisted(ctx, zero, zero)) }},
+		{"list/newest", list(wire.CallFilter{})},
+		{"list/api-and-state", list(wire.CallFilter{API: "crm", States: []call.State{call.Failed}})},
+		{"list/no-match", list(wire.CallFilter{API: "crm", States: []call.State{call.Cancelled}})},
+		{"list/by-id", list(wire.CallFilter{Query: oldest.String()})},
+		{"call", func() error { return second(f.Call(ctx, oldest)) }},
+	} {
+		b.Run(read.name, func(b *testing.B) {
+			for b.Loop() {
+				require.NoError(b, read.run())
+			}
+		})
+	}
+}

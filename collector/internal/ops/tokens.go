@@ -1,0 +1,134 @@
+package ops
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"regexp"
+	"time"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/auth"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+)
+
+var (
+	// With no @ and no colon, a token cannot pass for an OIDC user or the system in the audit log.
+	tokenName    = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$`)
+	workloadName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,316}$`)
+)
+
+const maxTokenLife = 3650 * 24 * time.Hour
+
+// Tokens lists the stored tokens, revoked and expired ones included.
+func (s *Service) Tokens(ctx context.Context) ([]wire.Token, error) {
+	return read(ctx, s, wire.Admin, func(ctx context.Context) ([]wire.Token, error) {
+		stored, err := s.o.Store.Tokens(ctx)
+		tokens := make([]wire.Token, len(stored))
+		for i, t := range stored {
+			tokens[i] = t.Token
+		}
+		return tokens, err
+	})
+}
+
+// CreateToken makes a token. The answer is the only place where its secret ever appears.
+func (s *Service) CreateToken(ctx context.Context, request wire.TokenRequest) (wire.Token, error) {
+	token, err := describeToken(request, time.Now().UTC().Truncate(time.Millisecond))
+	if err != nil {
+		return wire.Token{}, err
+	}
+	params := url.Values{"role": {string(token.Role)}}
+	if token.Workload != "" {
+		params.Set("workload", token.Workload)
+	}
+	if token.ExpiresAt != nil {
+		params.Set("expires_at", token.ExpiresAt.Format(time.RFC3339))
+	}
+	entry := wire.AuditEntry{Action: wire.ActionTokenCreate, Target: token.Name, Note: request.Note, Params: params.Encode()}
+	err = s.act(ctx, wire.Admin, entry, func(ctx context.Context, e *wire.AuditEntry) error {
+		s.creating.Lock()
+		defer s.creating.Unlock()
+		taken, err := s.liveTokens(ctx, token.Name)
+		if err != nil {
+			return err
+		}
+		if len(taken) > 0 || token.Name == s.o.Auth.AdminName() {
+			return wire.NewProblem(http.StatusConflict, wire.CodeConflict, "There is already a token named %s.", token.Name)
+		}
+		secret, hash := auth.NewToken()
+		token.CreatedBy = e.Actor
+		if err := s.o.Store.PutToken(ctx, store.Token{Hash: hash, Token: token}); err != nil {
+			return err
+		}
+		token.Secret = secret
+		_ = s.o.Auth.Refresh(ctx) // its own loop catches up otherwise
+		return nil
+	})
+	return token, err
+}
+
+func describeToken(r wire.TokenRequest, now time.Time) (wire.Token, error) {
+	t := wire.Token{Name: r.Name, Role: r.Role, Workload: r.Workload, CreatedAt: now}
+	if t.Role == "" {
+		t.Role = wire.Viewer
+		if t.Workload != "" {
+			t.Role = wire.AgentRole
+		}
+	}
+	switch agent := t.Role == wire.AgentRole; {
+	case !tokenName.MatchString(t.Name):
+		return t, wire.Invalid("name", "use up to 64 letters, digits, dots, dashes and underscores")
+	case !agent && !t.Role.Allows(wire.Viewer):
+		return t, wire.Invalid("role", "%.40q is not viewer, operator, admin or agent", t.Role)
+	case agent && !workloadName.MatchString(t.Workload):
+		return t, wire.Invalid("workload", "an agent's token needs one, of letters, digits, dots, dashes, underscores and slashes")
+	case !agent && t.Workload != "":
+		return t, wire.Invalid("workload", "only an agent's token has one")
+	}
+	if r.ExpiresIn != "" {
+		life, err := wire.ParseDuration(r.ExpiresIn)
+		if err != nil || life <= 0 || life > maxTokenLife {
+			return t, wire.Invalid("expires_in", "give a duration such as 90d, of at most 3650d")
+		}
+		t.ExpiresAt = timeOrNil(now.Add(life))
+	}
+	return t, nil
+}
+
+// RevokeToken ends a token, and the sessions that were started with it.
+func (s *Service) RevokeToken(ctx context.Context, name, note string) (token wire.Token, _ error) {
+	entry := wire.AuditEntry{Action: wire.ActionTokenRevoke, Target: name, Note: note}
+	err := s.act(ctx, wire.Admin, entry, func(ctx context.Context, e *wire.AuditEntry) error {
+		live, err := s.liveTokens(ctx, name)
+		switch {
+		case err != nil:
+			return err
+		case len(live) == 0 && name == s.o.Auth.AdminName():
+			return wire.NewProblem(http.StatusConflict, wire.CodeConflict, "%s is the collector's --admin-token; restart the collector without it.", name)
+		case len(live) == 0:
+			return notFound("There is no live token named %.80q.", name)
+		}
+		for _, t := range live {
+			t.RevokedAt = timeOrNil(e.Time.Truncate(time.Millisecond))
+			if err := s.o.Store.PutToken(ctx, t); err != nil {
+				return err
+			}
+			token = t.Token
+		}
+		_ = s.o.Auth.Refresh(ctx) // its own loop catches up otherwise
+		return nil
+	})
+	return token, err
+}
+
+// liveTokens can return several, if two collectors gave out one name at the same moment.
+func (s *Service) liveTokens(ctx context.Context, name string) (live []store.Token, _ error) {
+	all, err := s.o.Store.Tokens(ctx)
+	for _, t := range all {
+		if t.Name == name && t.Live(time.Now()) {
+			live = append(live, t)
+		}
+	}
+	return live, err
+}

@@ -1,0 +1,79 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+)
+
+const (
+	maxUnlisted      = 100
+	endpointsPerHost = 3
+	endpointsPerAPI  = 10
+)
+
+// Unlisted ranks the busiest hosts that the policy does not list. The period is by default the last hour.
+func (s *Service) Unlisted(ctx context.Context, since, until time.Time) ([]wire.Host, error) {
+	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.Host, error) {
+		traffic, err := s.o.Store.Traffic(ctx, p.from, p.to)
+		if err != nil {
+			return nil, err
+		}
+		current, hosts := s.o.Policy.Current(), []wire.Host{}
+		var names []string
+		for _, t := range traffic {
+			if t.Unlisted && current.API(t.API) == nil && len(hosts) < maxUnlisted {
+				hosts, names = append(hosts, wire.Host{Name: t.API, Traffic: t.Traffic}), append(names, t.API)
+			}
+		}
+		endpoints, err := s.o.Store.TopEndpoints(ctx, names, p.from, p.to, endpointsPerHost)
+		for i := range hosts {
+			host, sample := &hosts[i], ""
+			host.Endpoints = []wire.Endpoint{}
+			for _, e := range endpoints {
+				if e.API == host.Name {
+					host.Endpoints, sample = append(host.Endpoints, e.Endpoint), e.SampleURL
+				}
+			}
+			host.Snippet = snippet(host.Name, sample)
+		}
+		return hosts, err
+	})
+}
+
+// Endpoints ranks the endpoints of one API or host. The period is by default the last hour.
+func (s *Service) Endpoints(ctx context.Context, name string, since, until time.Time) ([]wire.Endpoint, error) {
+	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.Endpoint, error) {
+		if err := s.checkKnown(ctx, name); err != nil {
+			return nil, err
+		}
+		found, err := s.o.Store.TopEndpoints(ctx, []string{name}, p.from, p.to, endpointsPerAPI)
+		endpoints := make([]wire.Endpoint, len(found))
+		for i, e := range found {
+			endpoints[i] = e.Endpoint
+		}
+		return endpoints, err
+	})
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9.]+`)
+
+// snippet writes an entry for the policy's list of APIs.
+func snippet(host, sampleURL string) string {
+	origin := url.URL{Scheme: "https", Host: host}
+	if u, err := url.Parse(sampleURL); err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
+		origin.Scheme, origin.Host = u.Scheme, u.Host
+	}
+	if origin.Scheme == "https" {
+		origin.Host = strings.TrimSuffix(origin.Host, ":443")
+	}
+	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(host), "-"), "-.")
+	// The policy would read ${NAME} from the collector's environment.
+	pattern := strings.ReplaceAll(origin.String(), "$", "%24") + "/*"
+	return fmt.Sprintf("  - name: %q\n    owner: your-team\n    match: [%q]\n", name, pattern)
+}
