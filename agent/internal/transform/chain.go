@@ -79,6 +79,9 @@ func (h *Host) RoundTrip(api *policy.API, attempt Attempt, req *http.Request, ne
 
 	out := &message{header: c.req.Header, stream: req.Body, length: req.ContentLength}
 	if plugin, err := c.run(policy.PhaseRequest, out, nil); err != nil {
+		if errors.Is(err, errBody) {
+			out.drain()
+		}
 		out.close()
 		permanent := errors.Is(err, errRefused) || errors.Is(err, errBody)
 		return nil, c.secrets, &Error{Plugin: plugin, Permanent: permanent, Err: err}

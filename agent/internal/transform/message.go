@@ -18,6 +18,8 @@ import (
 // errBody marks a body that no attempt could transform.
 var errBody = errors.New("the body")
 
+const maxDrain = 64 << 20
+
 // digests describe a body, and are wrong once it changes.
 var digests = []string{"Content-Md5", "Digest", "Content-Digest", "Repr-Digest"}
 
@@ -139,6 +141,14 @@ func (m *message) body() io.ReadCloser {
 		return &joined{io.MultiReader(bytes.NewReader(m.held), m.stream), m.stream}
 	}
 	return m.stream
+}
+
+// drain lets a caller finish its upload. Most clients read no reply until they have,
+// and would see a broken pipe in place of the reason.
+func (m *message) drain() {
+	if m.stream != nil && m.cut == nil && m.length <= maxDrain {
+		_, _ = io.CopyN(io.Discard, m.stream, maxDrain) // the call has failed either way
+	}
 }
 
 func (m *message) close() {
