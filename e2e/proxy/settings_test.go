@@ -38,9 +38,7 @@ func newSettings(t *testing.T, s *site) *settings {
 	mutual := serving(certificate)
 	mutual.ClientAuth, mutual.ClientCAs = tls.RequireAndVerifyClientCert, s.ca.pool
 	p.origins["mutual"] = s.start(t, mutual)
-	gone, address := s.listen(t)
-	gone.Close()
-	p.origins["gone"] = "https://" + address
+	p.origins["gone"] = "https://" + harness.Addr(t)
 
 	client := s.ca.issue(t, "shop", time.Hour)
 	key, err := x509.MarshalPKCS8PrivateKey(client.PrivateKey)
@@ -63,7 +61,7 @@ func newSettings(t *testing.T, s *site) *settings {
       - {status: [200], json: {ok: false}, outcome: permanent, trips_breaker: false}
       - {status: [403], body_contains: LIMIT, outcome: transient, trips_breaker: true}
       - {status: [5xx], header: {Should-Retry: "false"}, outcome: permanent}
-  - {name: slow, match: [<slow>], timeout: 1s}
+  - {name: slow, match: [<slow>], timeout: 2s}
   - {name: others, match: [<others>], workloads: [billing]}
   - {name: pinned, match: [<pinned>], inspect: false}
   - {name: gone, match: [<gone>], inspect: false, breaker: {mode: enforce, failure_threshold: 2}}

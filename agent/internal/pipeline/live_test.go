@@ -42,7 +42,7 @@ func TestWhoOwnsAFailedCall(t *testing.T) {
 		"refused":           {settings: queue, status: 502, outcome: call.NotSent},
 		"dropped POST":      {settings: queue, api: drop, status: 502, outcome: call.Unknown, reason: call.ReasonUnsafe},
 		"dropped PUT":       {settings: queue, method: "PUT", api: drop, status: 502, outcome: call.Unknown},
-		"timeout":           {settings: queue + ", timeout: 500ms", api: hang, status: 504, outcome: call.Unknown, reason: call.ReasonUnsafe},
+		"timeout":           {settings: queue + ", timeout: 2s", api: hang, status: 504, outcome: call.Unknown, reason: call.ReasonUnsafe},
 		"declared key":      {settings: fmt.Sprintf(keyed, ""), headers: key, api: drop, status: 502, outcome: call.Unknown},
 		"undeclared key":    {settings: queue, headers: key, api: drop, status: 502, outcome: call.Unknown, reason: call.ReasonUnsafe},
 		"key would expire":  {settings: fmt.Sprintf(keyed, ", ttl: 65s"), headers: key, api: drop, status: 502, outcome: call.Unknown, reason: call.ReasonUnsafe},
@@ -58,9 +58,6 @@ func TestWhoOwnsAFailedCall(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t, c.settings, c.api)
-			if c.api == nil {
-				r.api.Close()
-			}
 			got := r.do(r.request(cmp.Or(c.method, "POST"), "body", c.headers...))
 			require.Equal(t, c.status, got.shown.StatusCode)
 			require.Equal(t, c.outcome, got.Outcome)

@@ -21,6 +21,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/control"
 	"github.com/outrigger-io/outrigger/shared/policy"
 	"github.com/outrigger-io/outrigger/shared/seal"
+	"github.com/outrigger-io/outrigger/shared/testenv"
 )
 
 // rig is a pipeline with a real gate in front of one listed API, named crm.
@@ -33,10 +34,13 @@ type rig struct {
 	promiseErr error
 }
 
-// newRig takes the API's settings as the inside of a YAML flow mapping.
+// newRig takes the API's settings as the inside of a YAML flow mapping. With no handler, nothing listens.
 func newRig(t *testing.T, settings string, handler http.HandlerFunc) *rig {
 	r := &rig{t: t, api: httptest.NewServer(handler), records: make(chan record.Exchange, 1000)}
 	t.Cleanup(r.api.Close)
+	if handler == nil {
+		r.api.URL = fmt.Sprintf("http://127.0.0.1:%d", testenv.FreePort(t))
+	}
 	text := fmt.Sprintf("version: 1\napis:\n  - {name: crm, match: [%q], %s}", r.api.URL+"/*", settings)
 	pol, err := policy.Parse("test.yaml", []byte(text), func(string) (string, bool) { return "", false })
 	require.NoError(t, err)

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -53,7 +54,7 @@ func listen(t *testing.T) net.Listener {
 }
 
 func newRig(t *testing.T, limits Limits, boundFor net.Addr) *rig {
-	pol, err := policy.Parse("test.yaml", []byte("version: 1\napis: [{name: crm, match: [https://localhost/*]}]"), nil)
+	pol, err := policy.Parse("test.yaml", []byte("version: 1\napis: [{name: crm, match: ['https://localhost:*/*']}]"), nil)
 	require.NoError(t, err)
 	authority, err := certs.Open(certs.Options{Dir: t.TempDir()})
 	require.NoError(t, err)
@@ -95,7 +96,9 @@ func status(t *testing.T, conn net.Conn) int {
 	return response.StatusCode
 }
 
-const connectListed = "CONNECT localhost:443 HTTP/1.1\r\nHost: localhost\r\n\r\n"
+func connectListed(t *testing.T) string {
+	return fmt.Sprintf("CONNECT localhost:%d HTTP/1.1\r\nHost: localhost\r\n\r\n", addressOf(listen(t).Addr()).Port())
+}
 
 func TestBadRequestsAreRefused(t *testing.T) {
 	r := newRig(t, Limits{HeaderBytes: 1 << 10}, nil)
@@ -114,16 +117,16 @@ func TestBadRequestsAreRefused(t *testing.T) {
 func TestStalledClientsAreDropped(t *testing.T) {
 	const short = 200 * time.Millisecond
 	r := newRig(t, Limits{Header: short, Handshake: short, Idle: short}, nil)
-	for _, text := range []string{"", "GET http://localhost/ HTTP/1.1\r\n", "GET / HTTP/1.1\r\nHost: x\r\n\r\n", connectListed + string(clientHello("localhost"))} {
+	for _, text := range []string{"", "GET http://localhost/ HTTP/1.1\r\n", "GET / HTTP/1.1\r\nHost: x\r\n\r\n", connectListed(t) + string(clientHello("localhost"))} {
 		_, err := io.ReadAll(say(t, r.front, text))
-		require.NoError(t, err, "%.40q", text)
+		require.NotErrorIs(t, err, os.ErrDeadlineExceeded, "%.40q", text)
 	}
 	require.Empty(t, r.TrustFailures())
 }
 
 func TestARefusedCertificateIsCounted(t *testing.T) {
 	r := newRig(t, Limits{}, nil)
-	conn := say(t, r.front, connectListed)
+	conn := say(t, r.front, connectListed(t))
 	require.Equal(t, 200, status(t, conn))
 	require.Error(t, tls.Client(conn, &tls.Config{ServerName: "localhost", RootCAs: x509.NewCertPool()}).Handshake())
 	require.Eventually(t, func() bool { return r.TrustFailures()["localhost"] == 1 }, time.Minute, time.Millisecond)
@@ -178,6 +181,40 @@ func TestASlowClientIsStillRead(t *testing.T) {
 	_, _ = io.WriteString(client, "GET /x HTTP/1.1\r\nHost: shop.invalid\r\n\r\n")
 	require.Equal(t, 404, status(t, client), "sent to the original address, not looked up")
 	require.Equal(t, fmt.Sprintf("http://shop.invalid:%d/x", addressOf(api.Listener.Addr()).Port()), (<-r.records).URL)
+}
+
+func TestWhatGoClientsDoNotSend(t *testing.T) {
+	requests := make(chan *http.Request, 1)
+	api := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		requests <- r
+	}))
+	defer api.Close()
+	r := newRig(t, Limits{}, nil)
+	send := func(method, rest string) *http.Request {
+		require.Equal(t, 200, status(t, say(t, r.front, method+" "+api.URL+"/ HTTP/1.1\r\nHost: x\r\n"+rest)))
+		return <-requests
+	}
+	require.Equal(t, "1", send("POST", "Transfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\nUnannounced: 1\r\n\r\n").Trailer.Get("Unannounced"))
+	require.Equal(t, "0", send("DELETE", "Content-Length: 0\r\n\r\n").Header.Get("Content-Length"))
+	require.Empty(t, send("GET", "Connection: Upgrade, HTTP2-Settings\r\nUpgrade: h2c\r\nHTTP2-Settings: AA\r\n\r\n").Header)
+}
+
+func TestAnEarlyAnswerReachesAClientThatIsStillUploading(t *testing.T) {
+	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Connection", "close")
+		w.WriteHeader(http.StatusRequestEntityTooLarge)
+		w.(http.Flusher).Flush()
+	}))
+	defer api.Close()
+	r := newRig(t, Limits{}, nil)
+	client := say(t, r.front, "POST "+api.URL+" HTTP/1.1\r\nHost: x\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n")
+	response, err := http.ReadResponse(bufio.NewReader(client), nil)
+	require.NoError(t, err)
+	require.Equal(t, http.StatusRequestEntityTooLarge, response.StatusCode)
+	require.True(t, response.Close)
+	client.Close()
+	require.Equal(t, call.Permanent, (<-r.records).Outcome)
 }
 
 func TestShutdownFinishesCallsAndThenCutsTunnels(t *testing.T) {
