@@ -23,7 +23,10 @@ func TestRules(t *testing.T) {
 
 	t.Run("a dead API opens it on agents that saw no failure", func(t *testing.T) {
 		a := f.apis["dead"]
-		f.trip(t, 0, a)
+		a.SetStatus(http.StatusInternalServerError)
+		for i := range 5 {
+			require.Equal(t, http.StatusInternalServerError, f.call(t, i%2, a))
+		}
 		f.agree(t, a, open)
 		reply := harness.Send(t, f.clients[2], http.MethodGet, a.URL+"/x", "")
 		require.Equal(t, http.StatusServiceUnavailable, reply.Status)
