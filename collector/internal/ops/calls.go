@@ -180,7 +180,7 @@ func explainRefusal(err error) error {
 	case errors.Is(err, retry.ErrUnsafe):
 		return conflict(wire.CodeUnsafe, "The API may already have applied this call. Set allow_duplicate to send it once more all the same.")
 	case errors.Is(err, retry.ErrNotSealed):
-		return conflict(wire.CodeNotSealed, "No copy of the request was kept, so it cannot be sent again.")
+		return conflict(wire.CodeNotSealed, "No copy of the request was kept, or its API has left the policy, so it cannot be sent again.")
 	case errors.Is(err, retry.ErrUnderWay):
 		return conflict(wire.CodeUnderWay, "A retry of this call is already under way.")
 	}

@@ -1,0 +1,34 @@
+rule_files: [../../../deploy/helm/outrigger/files/alerts.yaml]
+tests:
+  - name: a healthy system is quiet, and so is a breaker that a person holds open
+    interval: 1m
+    input_series:
+      - {series: 'up{job="outrigger-collector", instance="a"}', values: 1x30}
+      - {series: 'up{job="outrigger-collector", instance="b"}', values: 0x30}
+      - {series: outrigger_collector_connected, values: 1x30}
+      - {series: outrigger_spool_records, values: 0x20 5000x10}
+      - {series: outrigger_records_dropped_total, values: 7x30}
+      - {series: outrigger_agent_breaker_shared, values: 1x30}
+      - {series: 'outrigger_breaker_state{api="crm"}', values: 2x30}
+      - {series: 'outrigger_breaker_forced{api="crm"}', values: 1x30}
+      - {series: 'outrigger_breaker_open_percent_7d{api="crm"}', values: 2x30}
+      - {series: 'outrigger_api_healthy{api="crm"}', values: 1x30}
+      - {series: 'outrigger_backlog_age_seconds{api="crm"}', values: 60x30}
+    promql_expr_test:
+      - {expr: ALERTS, eval_time: 30m, exp_samples: []}
+  - name: each rule fires, and once however many collectors report
+    interval: 1m
+    input_series:
+      - {series: 'up{job="outrigger-collector"}', values: 0x30}
+      - {series: outrigger_collector_connected, values: 0x30}
+      - {series: outrigger_spool_records, values: 0+500x30}
+      - {series: outrigger_records_dropped_total, values: 0+1x30}
+      - {series: outrigger_agent_breaker_shared, values: 0x30}
+      - {series: 'outrigger_breaker_state{api="crm", instance="a"}', values: 2x30}
+      - {series: 'outrigger_breaker_state{api="crm", instance="b"}', values: 1x30}
+      - {series: 'outrigger_breaker_forced{api="crm", instance="a"}', values: 0x30}
+      - {series: 'outrigger_breaker_open_percent_7d{api="crm"}', values: 3x30}
+      - {series: 'outrigger_api_healthy{api="crm"}', values: 0x30}
+      - {series: 'outrigger_backlog_age_seconds{api="crm"}', values: 4000x30}
+    promql_expr_test:
+      - {expr: 'count(ALERTS{alertstate="firing"})', eval_time: 30m, exp_samples: [{labels: "{}", value: 9}]}
