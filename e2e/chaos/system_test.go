@@ -1,0 +1,131 @@
+package chaos_test
+
+import (
+	"math/rand/v2"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/Shopify/toxiproxy/v2"
+	"github.com/redis/go-redis/v9"
+	"github.com/rs/zerolog"
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/e2e/internal/harness"
+	"github.com/outrigger-io/outrigger/shared/testenv"
+)
+
+// system is three agents and two collectors, with toxiproxy on every link between its parts.
+type system struct {
+	t          *testing.T
+	clickhouse *harness.ClickHouse
+	redis      *testenv.RedisServer
+	collectors []*harness.Collector
+	agents     []*harness.Agent
+	clients    []*http.Client
+	links      []*toxiproxy.Proxy
+}
+
+func startSystem(t *testing.T, policy string) *system {
+	s := &system{t: t, clickhouse: harness.StartClickHouse(t), redis: harness.StartRedis(t)}
+	policyFile := harness.PolicyFile(t, policy)
+	var entrances []string
+	for range 2 {
+		collector := harness.StartCollector(t, harness.CollectorOptions{
+			PolicyFile: policyFile, Redis: s.linkURL(s.redis.URL), ClickHouse: s.linkURL(s.clickhouse.DSN),
+		})
+		s.collectors, entrances = append(s.collectors, collector), append(entrances, s.link(collector.GRPC))
+	}
+	for i := range 3 {
+		agent := harness.StartAgent(t, harness.AgentOptions{Collector: entrances[i%2] + "," + entrances[(i+1)%2]})
+		s.agents, s.clients = append(s.agents, agent), append(s.clients, agent.Client(t))
+	}
+	return s
+}
+
+func (s *system) link(upstream string) string {
+	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
+	link := toxiproxy.NewProxy(server, upstream, harness.Addr(s.t), upstream)
+	require.NoError(s.t, link.Start())
+	s.t.Cleanup(link.Stop)
+	s.links = append(s.links, link)
+	return link.Listen
+}
+
+func (s *system) linkURL(upstream string) string {
+	u, err := url.Parse(upstream)
+	require.NoError(s.t, err)
+	u.Host = s.link(u.Host)
+	return u.String()
+}
+
+// A fault breaks one thing, calls meanwhile, and mends it.
+type fault struct {
+	name   string
+	inject func(dice *rand.Rand, meanwhile func())
+}
+
+type server interface {
+	Kill()
+	Restart()
+	Freeze()
+	Thaw()
+}
+
+func (s *system) faults(v *vendor, killing func(agent int)) []fault {
+	kill := func(p server, meanwhile func()) { p.Kill(); meanwhile(); p.Restart() }
+	freeze := func(p server, meanwhile func()) { p.Freeze(); meanwhile(); p.Thaw() }
+	return []fault{
+		{"kill an agent", func(dice *rand.Rand, meanwhile func()) {
+			i := dice.IntN(len(s.agents))
+			kill(s.agents[i], func() { killing(i); meanwhile() })
+		}},
+		{"kill a collector", func(dice *rand.Rand, meanwhile func()) { kill(pick(dice, s.collectors), meanwhile) }},
+		{"kill Redis", func(_ *rand.Rand, meanwhile func()) { kill(s.redis, meanwhile) }},
+		{"kill ClickHouse", func(_ *rand.Rand, meanwhile func()) { kill(s.clickhouse, meanwhile) }},
+		{"freeze an agent", func(dice *rand.Rand, meanwhile func()) { freeze(pick(dice, s.agents), meanwhile) }},
+		{"freeze a collector", func(dice *rand.Rand, meanwhile func()) { freeze(pick(dice, s.collectors), meanwhile) }},
+		{"freeze Redis", func(_ *rand.Rand, meanwhile func()) { freeze(s.redis, meanwhile) }},
+		{"freeze ClickHouse", func(_ *rand.Rand, meanwhile func()) { freeze(s.clickhouse, meanwhile) }},
+		{"FLUSHALL", func(_ *rand.Rand, meanwhile func()) {
+			options, err := redis.ParseURL(s.redis.URL)
+			require.NoError(s.t, err)
+			options.ReadTimeout = harness.Patience
+			client := redis.NewClient(options)
+			defer client.Close()
+			require.NoError(s.t, client.FlushAll(s.t.Context()).Err())
+			meanwhile()
+		}},
+		{"cut a link", func(dice *rand.Rand, meanwhile func()) {
+			link := pick(dice, s.links)
+			link.Stop()
+			meanwhile()
+			require.NoError(s.t, link.Start())
+		}},
+		{"slow a link", func(dice *rand.Rand, meanwhile func()) {
+			link := pick(dice, s.links)
+			const toxic = `{"name": "slow", "type": "latency", "attributes": {"latency": 300, "jitter": 250}}`
+			_, err := link.Toxics.AddToxicJson(strings.NewReader(toxic))
+			require.NoError(s.t, err)
+			meanwhile()
+			require.NoError(s.t, link.Toxics.RemoveToxic(s.t.Context(), "slow"))
+		}},
+		{"take the vendor down", func(_ *rand.Rand, meanwhile func()) {
+			v.down.Store(true)
+			meanwhile()
+			v.down.Store(false)
+		}},
+	}
+}
+
+func pick[T any](dice *rand.Rand, from []T) T { return from[dice.IntN(len(from))] }
+
+// faultLength is mostly brief, and now and then long enough for orders to expire.
+func faultLength(dice *rand.Rand) time.Duration {
+	if *long && dice.IntN(30) == 0 {
+		return 7 * time.Second
+	}
+	return time.Duration(100+dice.IntN(700)) * time.Millisecond
+}
