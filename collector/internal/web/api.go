@@ -1,0 +1,70 @@
+package web
+
+import (
+	"net/http"
+	"net/url"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+)
+
+type apiPage struct {
+	Period           period
+	API              apiRow
+	Traffic, Latency chart
+	Timeline         timeline
+	Endpoints        []wire.Endpoint
+}
+
+func apiPath(name string) string { return "/apis/" + url.PathEscape(name) }
+
+func (c *Console) api(r *http.Request) (view, error) {
+	ctx, name := r.Context(), r.PathValue("name")
+	p, err := periodOf(r)
+	if err != nil {
+		return view{}, err
+	}
+	page := apiPage{Period: p}
+	if page.API.API, err = c.ops.API(ctx, name, p.Since, p.Until); err != nil {
+		return view{}, err
+	}
+	var queries errgroup.Group
+	queries.Go(func() error {
+		series, err := c.ops.Series(ctx, name, p.Since, p.Until)
+		page.Traffic, page.Latency = trafficChart(series), latencyChart(series)
+		return err
+	})
+	queries.Go(func() error {
+		states, err := c.ops.Timeline(ctx, name, p.Since, p.Until)
+		page.Timeline = timelineOf(states)
+		return err
+	})
+	queries.Go(func() (err error) {
+		page.Endpoints, err = c.ops.Endpoints(ctx, name, p.Since, p.Until)
+		return err
+	})
+	if err := queries.Wait(); err != nil {
+		return view{}, err
+	}
+	return view{"api", page.API.Title, page}, nil
+}
+
+func (c *Console) pause(r *http.Request) (string, error) {
+	_, err := c.ops.Pause(r.Context(), r.PathValue("name"), r.PostFormValue("note"))
+	return apiPath(r.PathValue("name")) + "?done=pause", err
+}
+
+func (c *Console) resume(r *http.Request) (string, error) {
+	_, err := c.ops.Resume(r.Context(), r.PathValue("name"), r.PostFormValue("note"))
+	return apiPath(r.PathValue("name")) + "?done=resume", err
+}
+
+func (c *Console) override(r *http.Request) (string, error) {
+	ask := wire.Override{State: r.PostFormValue("state"), Note: r.PostFormValue("note")}
+	if ask.State != "auto" {
+		ask.For = r.PostFormValue("for")
+	}
+	_, err := c.ops.Override(r.Context(), r.PathValue("name"), ask)
+	return apiPath(r.PathValue("name")) + "?done=" + url.QueryEscape(ask.State), err
+}

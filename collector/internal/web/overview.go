@@ -1,0 +1,137 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+)
+
+// period is the stretch of time that a page covers, as its URL gave it.
+type period struct {
+	Text         string
+	Custom       bool
+	Since, Until time.Time
+}
+
+var periodChoices = []string{"15m", "1h", "6h", "24h", "7d", "30d"}
+
+func (period) Choices() []string { return periodChoices }
+
+// Label reads after "in".
+func (p period) Label() string {
+	if p.Custom {
+		return "this period"
+	}
+	return "the last " + p.Text
+}
+
+func periodOf(r *http.Request) (period, error) {
+	query := r.URL.Query()
+	p := period{Text: cmp.Or(query.Get("since"), "1h")}
+	p.Custom = query.Get("until") != "" || !slices.Contains(periodChoices, p.Text)
+	var err error
+	p.Since, p.Until, err = wire.ParsePeriod(p.Text, query.Get("until"), time.Now().UTC())
+	return p, err
+}
+
+// apiRow is an API with what the console makes of it.
+type apiRow struct {
+	wire.API
+	Spark chart
+}
+
+// Down means that calls or probes are failing now.
+func (a apiRow) Down() bool { return a.Breaker.State != "closed" || a.Health.State == "unhealthy" }
+
+// Held means that its backlog is not being worked off.
+func (a apiRow) Held() bool {
+	return a.Paused || a.Health.State == "unhealthy" || a.Breaker.State != "closed" && (a.Breaker.Mode == "enforce" || a.Breaker.Forced)
+}
+
+func (a apiRow) urgency() int {
+	switch {
+	case a.Down():
+		return 3
+	case a.Paused:
+		return 2
+	case a.Breaker.Breach || a.Backlog > 0:
+		return 1
+	}
+	return 0
+}
+
+type overviewPage struct {
+	Period    period
+	APIs      []apiRow // the most urgent first
+	Attention []apiRow
+	Unlisted  []wire.Host
+	Total     wire.Traffic
+	Backlog   int64
+	Down      int
+	Breaches  int
+}
+
+func (c *Console) overview(r *http.Request) (view, error) {
+	ctx := r.Context()
+	p, err := periodOf(r)
+	if err != nil {
+		return view{}, err
+	}
+	apis, err := c.ops.APIs(ctx, p.Since, p.Until)
+	if err != nil {
+		return view{}, err
+	}
+	page := summarize(apis)
+	page.Period = p
+
+	var queries errgroup.Group
+	queries.Go(func() (err error) {
+		page.Unlisted, err = c.ops.Unlisted(ctx, p.Since, p.Until)
+		return err
+	})
+	queries.Go(func() error {
+		series, err := c.ops.Sparklines(ctx, p.Since, p.Until)
+		for i, api := range page.APIs {
+			page.APIs[i].Spark = sparkline(series[api.Name])
+		}
+		return err
+	})
+	if err := queries.Wait(); err != nil {
+		return view{}, err
+	}
+	return view{"overview", "Overview", page}, nil
+}
+
+func summarize(apis []wire.API) overviewPage {
+	var page overviewPage
+	for _, api := range apis {
+		page.Total.Calls += api.Traffic.Calls
+		page.Total.Errors += api.Traffic.Errors
+		page.Total.Retries += api.Traffic.Retries
+		page.Total.FastFails += api.Traffic.FastFails
+		page.Backlog += api.Backlog
+		if !api.Unlisted {
+			page.APIs = append(page.APIs, apiRow{API: api})
+		}
+	}
+	page.Total.ErrorRate = float64(page.Total.Errors) / float64(max(page.Total.Calls, 1))
+	// Not by traffic, which would shuffle the rows at each refresh.
+	slices.SortStableFunc(page.APIs, func(a, b apiRow) int { return b.urgency() - a.urgency() })
+	for _, api := range page.APIs {
+		if api.Down() || api.Paused {
+			page.Attention = append(page.Attention, api)
+		}
+		if api.Down() {
+			page.Down++
+		}
+		if api.Breaker.Breach {
+			page.Breaches++
+		}
+	}
+	return page
+}

@@ -1,0 +1,59 @@
+package web
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+)
+
+const (
+	maxChanges = 8
+	// thinnestBand keeps a short outage visible in a long period.
+	thinnestBand = side / 300
+)
+
+type timeline struct {
+	Tracks  []track
+	X       []string
+	Changes []change // the latest few, newest first
+}
+
+type track struct {
+	Name  string
+	Bands []band
+}
+
+type change struct {
+	Track string
+	wire.Span
+}
+
+func timelineOf(states wire.Timeline) timeline {
+	t := timeline{X: timeAxis(states.Since, states.Until)}
+	t.add("Breaker", states.Breaker, states)
+	t.add("Health", states.Health, states)
+	slices.SortStableFunc(t.Changes, func(a, b change) int { return b.From.Compare(a.From) })
+	t.Changes = t.Changes[:min(len(t.Changes), maxChanges)]
+	return t
+}
+
+func (t *timeline) add(name string, spans []wire.Span, states wire.Timeline) {
+	scale := side / max(states.Until.Sub(states.Since).Seconds(), 1)
+	var calm, troubled []band
+	for i, span := range spans {
+		lasted := span.To.Sub(span.From)
+		b := band{Class: tone(span.State), Width: max(lasted.Seconds()*scale, thinnestBand)}
+		b.X = min(span.From.Sub(states.Since).Seconds()*scale, side-b.Width)
+		b.Text = fmt.Sprintf("%s for %s from %s", words(span.State), duration(lasted), stamp(span.From))
+		if b.Class == "good" || b.Class == "plain" {
+			calm = append(calm, b)
+		} else {
+			troubled = append(troubled, b)
+		}
+		if i > 0 {
+			t.Changes = append(t.Changes, change{name, span})
+		}
+	}
+	t.Tracks = append(t.Tracks, track{name, append(calm, troubled...)}) // trouble is drawn on top
+}

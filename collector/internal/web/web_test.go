@@ -1,0 +1,79 @@
+package web
+
+import (
+	"net/http"
+	"os/exec"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/shared/testenv"
+)
+
+func TestCurlLineGivesBackTheRecordedText(t *testing.T) {
+	bash := testenv.Tool(t, "bash", "bash")
+	for _, text := range []string{"plain", `it's "$HOME" $(date) \ !! ;`, "@file", "two\nlines\t\x1b[1m é 'q' \\n!", "\u202eabc"} {
+		line := curl(http.MethodPost, "http://127.0.0.1/"+text, wire.Attempt{
+			Request: wire.Message{Headers: []wire.Header{{Name: "X-Note", Value: text}, {Name: "content-length", Value: "1"}}},
+			Bodies:  wire.Bodies{RequestBody: &text},
+		})
+		require.NotContains(t, line, "\x1b")
+		words, err := exec.Command(bash, "-c", `printf '%s\0' `+line).Output()
+		require.NoError(t, err)
+		require.Equal(t, []string{
+			"curl", "--globoff", "--request", "POST", "--url", "http://127.0.0.1/" + text, "--header", "X-Note: " + text, "--data-raw", text, "",
+		}, strings.Split(string(words), "\x00"))
+	}
+}
+
+func TestCurlLineNeverSendsPartOfABody(t *testing.T) {
+	line := curl(http.MethodPut, "http://127.0.0.1/", wire.Attempt{Request: wire.Message{Truncated: true}, Bodies: wire.Bodies{RequestBody: new("start")}})
+	require.NotContains(t, line, "start")
+	require.Contains(t, line, "@request-body")
+}
+
+func TestBodiesAreFormattedAndNotChanged(t *testing.T) {
+	deep := strings.Repeat("[", 5000) + strings.Repeat("]", 5000)
+	for _, c := range []struct{ contentType, encoding, body, want string }{
+		{body: `{"z":12345678901234567890,"a":["x\": y",-1e+3]}`, want: "{\n  \"z\": 12345678901234567890,\n  \"a\": [\n    \"x\\\": y\",\n    -1e+3\n  ]\n}"},
+		{body: `{"cut":`, want: `{"cut":`},
+		{body: deep, want: deep},
+		{contentType: "application/x-www-form-urlencoded", body: "a=b+c&d=%zz", want: "a = b c\nd = %zz\n"},
+		{encoding: wire.Base64, body: "/wA=", want: "00000000  ff 00" + strings.Repeat(" ", 45) + "|..|\n"},
+	} {
+		var shown strings.Builder
+		for _, token := range messageOf(wire.Message{ContentType: c.contentType}, &c.body, c.encoding).Body {
+			shown.WriteString(token.Text)
+		}
+		require.Equal(t, c.want, shown.String())
+	}
+}
+
+func TestChartsScaleToTheirData(t *testing.T) {
+	require.True(t, trafficChart(wire.Series{}).Empty)
+	require.Empty(t, sparkline(wire.Series{}).Paths[0].D)
+	c := trafficChart(wire.Series{StepSeconds: 60, Points: []wire.Point{{Traffic: wire.Traffic{Calls: 3000, Errors: 1000}}}})
+	require.Equal(t, []string{"4k", "2k", "0"}, c.Y)
+	require.Equal(t, "M140.0 500.0h720.0v500.0h-720.0z", c.Paths[0].D)
+	require.Equal(t, "M140.0 250.0h720.0v250.0h-720.0z", c.Paths[1].D)
+}
+
+func TestTheMostUrgentAPIsComeFirst(t *testing.T) {
+	closed := wire.Breaker{State: "closed"}
+	page := summarize([]wire.API{
+		{Name: "fine", Breaker: closed}, {Name: "paused", Breaker: closed, Paused: true},
+		{Name: "down", Breaker: wire.Breaker{State: "half_open"}}, {Name: "host", Unlisted: true},
+	})
+	require.Len(t, page.APIs, 3)
+	require.Len(t, page.Attention, 2)
+	require.Equal(t, "down", page.Attention[0].Name)
+}
+
+func TestFormats(t *testing.T) {
+	require.Equal(t,
+		[]string{"1,234,567", "-123", "<0.01%", "100%", "0%", "1 s", "1h 5m", "in 30s", "Maxed out"},
+		[]string{count(1234567), count(-123), percent(0.001), percent(100), percent(0), millis(999.7), duration(65 * time.Minute), relative(time.Unix(30, 0), time.Unix(0, 0)), words("maxed_out")})
+}
