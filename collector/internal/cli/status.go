@@ -56,7 +56,7 @@ func (c *statusCommand) read(ctx context.Context, client *apiclient.Client) (o o
 		o.APIs = make([]wire.API, 1)
 		o.APIs[0], err = apiclient.Get[wire.API](ctx, client, apiPath(c.API), nil)
 	}
-	if err != nil || !o.Collector.Redis { // the list of agents is kept in Redis
+	if err != nil {
 		return o, err
 	}
 	agents, err := apiclient.Get[wire.List[wire.Agent]](ctx, client, "/agents", nil)
@@ -83,7 +83,7 @@ func (o overview) write(w io.Writer) {
 			t.row(a.Hostname, a.Workload, a.Version, policy, a.SpoolRecords, a.DroppedRecords, agentProblems(a))
 		}
 		t.flush()
-	} else if o.Collector.Redis {
+	} else {
 		fmt.Fprintln(w, "No agent is connected.")
 	}
 	for _, trouble := range o.collectorTroubles() {

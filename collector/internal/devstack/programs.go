@@ -2,6 +2,7 @@ package devstack
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,6 +10,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/apiclient"
 )
 
 // Workload is the one workload that a stack's agents share.
@@ -60,6 +65,34 @@ func (s *Stack) planAgents() error {
 		})
 	}
 	return nil
+}
+
+// awaitAgents waits for the collector's word. An agent's own /readyz is content
+// with the policy that it kept from the last run.
+func (s *Stack) awaitAgents(ctx context.Context, since time.Time) error {
+	client, err := apiclient.New(s.addresses.API, s.addresses.Token)
+	if err != nil {
+		return err
+	}
+	for timeout := time.After(startTimeout); ; {
+		list, err := apiclient.Get[wire.List[wire.Agent]](ctx, client, "/agents", nil)
+		current := 0
+		for _, agent := range list.Items {
+			if agent.Workload == Workload && agent.PolicyCurrent && agent.ConnectedAt.After(since) {
+				current++
+			}
+		}
+		if current >= len(s.agents) {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-timeout:
+			return errors.Join(fmt.Errorf("only %d of %d agents got their policy (see %s)", current, len(s.agents), s.path("logs")), err)
+		case <-time.After(100 * time.Millisecond):
+		}
+	}
 }
 
 // findProgram prefers the one beside this program, which is of the same build.

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -81,6 +82,7 @@ func (s *Stack) start(ctx context.Context) (err error) {
 	if err := s.planClickHouse(ctx); err != nil {
 		return err
 	}
+	began := time.Now()
 	for _, tier := range s.tiers() {
 		group, ctx := errgroup.WithContext(ctx)
 		for _, svc := range tier {
@@ -90,6 +92,9 @@ func (s *Stack) start(ctx context.Context) (err error) {
 		if err := group.Wait(); err != nil {
 			return err
 		}
+	}
+	if err := s.awaitAgents(ctx, began); err != nil {
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
