@@ -8,6 +8,7 @@ services:
     command:
       - --http=:7400
       - --grpc=:4317
+      - --url=http://127.0.0.1:7400
       - --policy=/etc/outrigger/policy.yaml
       - --keyring=/run/secrets/keyring
       - --tls-cert=/run/secrets/tls.crt

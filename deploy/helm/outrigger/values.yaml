@@ -22,7 +22,7 @@ existingSecrets:
 
 collector:
   replicas: 2
-  url: "" # the console's public address, for links in alerts; default: from the Ingress
+  url: "" # the console's public address, for links in alerts; default: the Ingress, or a port-forward
   extraArgs: [] # such as --oidc-issuer
   env: [] # flags as variables, and values for ${NAME} in the policy
   envFrom: []

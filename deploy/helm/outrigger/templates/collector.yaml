@@ -36,9 +36,7 @@ spec:
             {{- if .Values.redis.caSecret }}
             - --redis-ca=/etc/outrigger/redis/ca.crt
             {{- end }}
-            {{- with $url }}
-            - {{ printf "--url=%s" . | quote }}
-            {{- end }}
+            - {{ $url | default "http://127.0.0.1:7400" | printf "--url=%s" | quote }}
             {{- range .Values.collector.extraArgs }}
             - {{ quote . }}
             {{- end }}

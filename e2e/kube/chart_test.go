@@ -1,0 +1,100 @@
+//go:build linux
+
+package kube
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/e2e/internal/harness"
+	"github.com/outrigger-io/outrigger/shared/breaker"
+	"github.com/outrigger-io/outrigger/shared/seal"
+	"github.com/outrigger-io/outrigger/shared/testenv"
+)
+
+func deployed(t *testing.T, path string) string {
+	return filepath.Join(harness.Root(t), "deploy", path)
+}
+
+// helmOffline has no cluster to ask.
+func helmOffline(t *testing.T, verb string, args ...string) harness.Result {
+	t.Helper()
+	helm := testenv.Tool(t, "helm", "kubernetes-helm")
+	return harness.Run(t, []string{"KUBECONFIG=" + os.DevNull}, append([]string{helm, verb, deployed(t, "helm/outrigger")}, args...)...)
+}
+
+func TestChartLints(t *testing.T) {
+	t.Parallel()
+	everything := "relay.enabled=true,networkPolicy.enabled=true,ingress.enabled=true,ingress.host=console.test," +
+		"monitoring.serviceMonitor=true,monitoring.alertRules=true,monitoring.dashboard=true,monitoring.labels.team=sre," +
+		"image.pullSecrets={registry},collector.scheduling.nodeSelector.pool=system,policy.version=1"
+	for _, values := range []string{"", everything} {
+		result := helmOffline(t, "lint", "--strict", "--set", values)
+		require.Zero(t, result.Code, result.Stdout)
+	}
+	rendered := helmOffline(t, "template", "--set", everything).Stdout
+	require.Contains(t, rendered, "- alert: ")
+	require.Contains(t, rendered, `\"panels\"`)
+}
+
+func TestChartRefusesBadValues(t *testing.T) {
+	t.Parallel()
+	for values, message := range map[string]string{
+		"colector.replicas=1":                                "colector",
+		"collector.replicas=0":                               "replicas",
+		"injector.directRanges={10.0.0.0/33}":                "directRanges",
+		"ingress.enabled=true":                               "needs ingress.host",
+		"redis.url=redis://:hunter2@db":                      "go together",
+		"redis.url=db:hunter2,redis.agentUrl=db":             "start with redis://",
+		"clickhouse.dsn=tcp://a,clickhouse.existingSecret=a": "not both",
+		"policy=policy.yaml":                                 "--set-file",
+		"existingSecrets.injectorTLS=absent":                 "injector.caBundle",
+	} {
+		result := helmOffline(t, "template", "--set", values)
+		require.NotZero(t, result.Code, values)
+		require.Contains(t, result.Stderr, message)
+		require.NotContains(t, result.Stderr, "hunter2")
+	}
+}
+
+// With every Secret named, rendering is repeatable, as GitOps tools need.
+func TestChartUsesTheUsersOwnSecretsAndStores(t *testing.T) {
+	t.Parallel()
+	values := "existingSecrets.keyring=a,existingSecrets.credentials=b,existingSecrets.collectorTLS=c,existingSecrets.injectorTLS=d," +
+		"injector.caBundle=pem,redis.existingSecret=e,redis.caSecret=f,clickhouse.existingSecret=g"
+	result := helmOffline(t, "template", "--set", values)
+	require.Zero(t, result.Code, result.Stderr)
+	require.NotContains(t, result.Stdout, "kind: Secret")
+	require.NotContains(t, result.Stdout, "kind: StatefulSet")
+	require.Equal(t, result, helmOffline(t, "template", "--set", values))
+}
+
+func TestDeploymentsGiveAgentsTheirRedisRights(t *testing.T) {
+	for _, path := range []string{"helm/outrigger/files/redis-agent.acl", "compose/compose.yaml"} {
+		words := strings.Fields(strings.ReplaceAll(readFile(t, deployed(t, path)), "'", ""))
+		require.Contains(t, strings.Join(words, " "), strings.Join(breaker.AgentACL, " "), "%s must list breaker.AgentACL", path)
+	}
+}
+
+func TestComposeSetupKeepsItsKeys(t *testing.T) {
+	t.Parallel()
+	testenv.Tool(t, "openssl", "openssl")
+	dir := t.TempDir()
+	setup := filepath.Join(dir, "setup.sh")
+	harness.WriteFile(t, setup, readFile(t, deployed(t, "compose/setup.sh")))
+	made := func() (files []string) {
+		run(t, "sh", setup)
+		for _, name := range []string{"secrets/keyring", "secrets/tls.key", ".env"} {
+			files = append(files, readFile(t, filepath.Join(dir, name)))
+		}
+		return files
+	}
+	first := made()
+	_, err := seal.ParseRing([]byte(first[0]))
+	require.NoError(t, err)
+	require.Equal(t, first, made())
+}
