@@ -16,8 +16,9 @@ import (
 )
 
 const (
-	// startWithin is how long after its claim an order may begin.
-	startWithin = 5 * time.Second
+	// How long after its claim an order may begin. It stretches while ClickHouse
+	// is slow, or every order would expire before its claim had been read back.
+	leastStartWithin, mostStartWithin = 5 * time.Second, time.Minute
 	// reportWithin is the time left for a result to come back before its claim lapses.
 	reportWithin = 10 * time.Second
 )
@@ -83,7 +84,10 @@ func (b *batch) findDue(ctx context.Context, ids []uuid.UUID) ([]*candidate, err
 }
 
 func (b *batch) claimAndOrder(ctx context.Context, due []*candidate) error {
-	claimedAt, now := time.Now(), b.now()
+	if len(due) == 0 {
+		return nil
+	}
+	claimedAt, now, startWithin := time.Now(), b.now(), startWindow(time.Duration(b.lastClaimTook.Load()))
 	claims := make([]store.Fact, len(due))
 	entries := make([]entry, len(due))
 	for i, c := range due {
@@ -100,6 +104,7 @@ func (b *batch) claimAndOrder(ctx context.Context, due []*candidate) error {
 	}
 	// This comes before the orders, or it could overwrite what a quick result schedules.
 	b.reschedule(ctx, entries)
+	b.lastClaimTook.Store(int64(time.Since(claimedAt)))
 	for _, c := range due {
 		// After an error the claims may be stored all the same, so they are released.
 		cause := call.CauseAgentBusy
@@ -112,6 +117,10 @@ func (b *batch) claimAndOrder(ctx context.Context, due []*candidate) error {
 	}
 	b.metrics.countClaims(ctx, b.api.Name, len(due))
 	return err
+}
+
+func startWindow(lastClaimTook time.Duration) time.Duration {
+	return min(leastStartWithin+3*lastClaimTook, mostStartWithin).Truncate(time.Millisecond)
 }
 
 // holdsSoleClaim reports whether the claim is stored, and the call would be sent as it was claimed if the claim were not there.

@@ -18,7 +18,7 @@ const (
 	batchesAtOnce = 4
 	batchCalls    = 500
 	batchBytes    = 256 << 20 // if every call were as large as retry.max_body
-	batchLimit    = 20 * time.Second
+	batchLimit    = 30 * time.Second
 )
 
 // dispatcher keeps one worker on each queue that may flow through an agent of this collector.

@@ -8,7 +8,7 @@
 // To send, a collector leases the call in Redis, inserts a claim, reads the
 // facts back, and gives the order only if its claim is the one live claim. Two
 // collectors that race see each other, and at least one stands down. An order
-// must start within startWithin of its claim and end within the API's timeout.
+// must start within seconds of its claim and end within the API's timeout.
 // After that the claim lapses, and counts as unknown until its result arrives.
 package retry
 
@@ -57,6 +57,8 @@ type Engine struct {
 
 	// scheduleBehind is set when a write to Redis failed, until the reconciler has made up for it.
 	scheduleBehind atomic.Bool
+	// lastClaimTook is how long the latest batch took to store its claims and read them back.
+	lastClaimTook atomic.Int64
 }
 
 // New returns an engine. Add its gates and listeners before Run.

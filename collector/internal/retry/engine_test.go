@@ -220,3 +220,8 @@ func TestTheRateIsSharedAndRampsUp(t *testing.T) {
 	require.NoError(t, r.Redis.HSet(ctx, bucketKey("crm"), "at", noRefill, "tokens", 1000, "ramp_from", 0).Err())
 	require.Equal(t, 51, lease(queues[1]), "warmed up: one, and half a second at the full rate")
 }
+
+func TestOrdersOutlastASlowClaim(t *testing.T) {
+	require.Equal(t, leastStartWithin, startWindow(0))
+	require.Greater(t, startWindow(batchLimit), batchLimit)
+}
