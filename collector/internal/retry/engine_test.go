@@ -131,6 +131,9 @@ func TestAWorkloadCannotSpeakForAnother(t *testing.T) {
 	require.Equal(t, 1, r.receive(result, twin))
 	require.Equal(t, "['retrying']", r.value(state))
 
+	require.NoError(t, r.Cancel(t.Context(), s.key.ID, uuid.New()))
+	require.Equal(t, "['cancelled']", r.value(state))
+
 	result.Workload = "shop"
 	require.Zero(t, r.receive(result))
 	require.Equal(t, "['success']", r.value(state))

@@ -129,10 +129,14 @@ func (e *Engine) intervene(ctx context.Context, ids []uuid.UUID, dryRun bool, ac
 		}
 		h, _ := fold(facts)
 		fact, refusal := act(&h, original, now)
-		if refusals[original.ID] = refusal; refusal != nil {
+		// Another workload may have reused the id. Its refusal must not hide this call's acceptance.
+		if refusal != nil {
+			if !accepted[original.ID] {
+				refusals[original.ID] = refusal
+			}
 			continue
 		}
-		accepted[original.ID] = true
+		accepted[original.ID], refusals[original.ID] = true, nil
 		if fact != nil {
 			fact.Key, fact.At = original.Key, now
 			added = append(append(added, fresh...), *fact)
