@@ -28,7 +28,7 @@ func BenchmarkAgentMemory(b *testing.B) {
 	report(fmt.Sprintf("%d calls a second", steadyRate))
 
 	s.settle(0)
-	s.collector.Kill()
+	require.NoError(b, s.collector.Stop())
 	const samples = 5
 	for i := range time.Duration(samples) {
 		steady(*outageTime / samples)
