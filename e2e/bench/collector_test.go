@@ -79,7 +79,7 @@ func (in *intake) delivered(i int) call.Record {
 func (in *intake) promised(i int) call.Record {
 	r := in.delivered(i)
 	r.Status, r.Outcome, r.Cause, r.Promised, r.Response = 0, call.NotSent, call.CauseBreakerOpen, true, call.Message{}
-	request := &seal.Request{API: r.API, Method: r.Method, Origin: in.origin, Target: "/v1/0", Header: http.Header{}, Body: r.Request.Body}
+	request := &seal.Request{API: r.API, Method: r.Method, Origin: in.origin, Target: "/v1/orders/0", Header: http.Header{}, Body: r.Request.Body}
 	r.Sealed, _ = in.keys.Seal(r.ID, request) // without it the call is not owed, which each benchmark checks
 	return r
 }
