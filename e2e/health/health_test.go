@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -33,7 +34,8 @@ apis:
     breaker: {mode: enforce, failure_threshold: 2, cooldown: 1h}
     retry: {mode: manual}
   - {name: spent, match: ["%[2]s/spent"], retry: {max_retries: 1}}
-  - {name: locked, match: ["%[3]s/*"], retry: {max_age: 24s}}
+  - {name: stuck, match: ["%[2]s/stuck"], retry: {max_age: 10s, backoff: {initial: 9s, max: 9s, jitter: 0}}}
+  - {name: locked, match: ["%[3]s/*"]}
 alerts:
   - {type: webhook, url: "%[4]s/broken"}
   - {type: webhook, url: "%[4]s/sales", owners: [sales]}
@@ -149,7 +151,7 @@ func TestHealthAndAlerts(t *testing.T) {
 		in.one(t, "spent", "maxed_out")
 	})
 
-	run("refused credentials leave a backlog to grow old", func(t *testing.T) {
+	run("a retry is refused its credentials", func(t *testing.T) {
 		locked.Handle(func(w http.ResponseWriter, _ *http.Request) {
 			if len(locked.Requests()) > 1 {
 				w.WriteHeader(http.StatusUnauthorized)
@@ -159,6 +161,17 @@ func TestHealthAndAlerts(t *testing.T) {
 		})
 		harness.Send(t, client, http.MethodPost, locked.URL+"/invoices", "x")
 		require.Contains(t, in.one(t, "locked", "unauthorized").Message, "1 call")
-		require.Contains(t, in.one(t, "locked", "backlog_old").Message, "1 call")
+	})
+
+	run("a backlog grows old", func(t *testing.T) {
+		// Calls keep coming, so that some are old and not yet maxed out whenever the collector looks.
+		var sent time.Time
+		harness.Eventually(t, "backlog_old", func() bool {
+			if time.Since(sent) > 2*time.Second {
+				sent = time.Now()
+				harness.Send(t, client, http.MethodPost, failing.URL+"/stuck", "x")
+			}
+			return len(in.alerts(t, "/sales", "stuck", "backlog_old")) > 0
+		})
 	})
 }
