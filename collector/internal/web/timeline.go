@@ -51,9 +51,17 @@ func (t *timeline) add(name string, spans []wire.Span, states wire.Timeline) {
 		} else {
 			troubled = append(troubled, b)
 		}
-		if i > 0 {
+		switch {
+		case i > 1 && trying(span) && trying(spans[i-1]):
+			t.Changes[len(t.Changes)-1].To = span.To // an outage is one change, however many trials fail
+		case i > 0:
 			t.Changes = append(t.Changes, change{name, span})
 		}
 	}
 	t.Tracks = append(t.Tracks, track{name, append(calm, troubled...)}) // trouble is drawn on top
+}
+
+// trying reports whether a breaker has tripped, and is waiting for a trial to succeed.
+func trying(span wire.Span) bool {
+	return !span.Forced && (span.State == "open" || span.State == "half_open")
 }

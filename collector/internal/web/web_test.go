@@ -77,3 +77,36 @@ func TestFormats(t *testing.T) {
 		[]string{"1,234,567", "-123", "<0.01%", "100%", "0%", "1 s", "1h 5m", "in 30s", "Maxed out"},
 		[]string{count(1234567), count(-123), percent(0.001), percent(100), percent(0), millis(999.7), duration(65 * time.Minute), relative(time.Unix(30, 0), time.Unix(0, 0)), words("maxed_out")})
 }
+
+func TestAnOutageIsOneChangeHoweverManyTrialsFail(t *testing.T) {
+	states := wire.Timeline{Since: time.Unix(0, 0), Until: time.Unix(6, 0)}
+	for i, state := range []string{"closed", "open", "half_open", "open", "half_open", "closed"} {
+		states.Breaker = append(states.Breaker, wire.Span{From: time.Unix(int64(i), 0), To: time.Unix(int64(i+1), 0), State: state})
+	}
+	changes := timelineOf(states).Changes
+	require.Len(t, changes, 2)
+	require.Equal(t, wire.Span{From: time.Unix(1, 0), To: time.Unix(5, 0), State: "open"}, changes[1].Span)
+}
+
+// These are the states that the browser test does not bring about.
+func TestPagesShowTrouble(t *testing.T) {
+	began := time.Now().Add(-time.Hour)
+	down := wire.API{
+		Title: "CRM", Breaker: wire.Breaker{State: "half_open", Mode: "enforce", Breach: true, MaxOpenPercent: 2},
+		Health: wire.Health{State: "unhealthy", Since: &began}, Backlog: 600, OldestAt: &began, DrainSeconds: new(60.0),
+	}
+	outage := timeline{Changes: []change{{"Breaker", wire.Span{State: "open", Detail: "failure_rate"}}}}
+	for want, v := range map[string]view{
+		"have been failing for 1h":   {"overview", "", summarize([]wire.API{down})},
+		"drains in 1m once released": {"overview", "", summarize([]wire.API{down})},
+		"Failure rate":               {"api", "", apiPage{API: apiRow{API: down}, Timeline: outage}},
+		"1970-01-01 00:01:00 UTC":    {"preview", "", wire.Bulk{Filter: wire.CallFilter{Until: time.Unix(60, 0)}, BulkCounts: wire.BulkCounts{Unsafe: 2}}},
+		"certificate 3 times":        {"agents", "", []wire.Agent{{TrustFailures: map[string]uint64{"crm": 3}, Problems: []wire.AgentProblem{{API: "crm"}}}}},
+		"The next retry is due":      {"call", "", callPage{CallDetail: wire.CallDetail{Call: wire.Call{NextRetryAt: new(time.Now().Add(time.Hour))}}}},
+		"single sign-on":             {"login", "", loginPage{OIDC: true}},
+	} {
+		var page strings.Builder
+		require.NoError(t, templates()[v.Template].ExecuteTemplate(&page, "layout", frame{view: v, User: wire.Identity{Name: "ada", Role: wire.Admin}}))
+		require.Contains(t, page.String(), want)
+	}
+}
