@@ -2,6 +2,7 @@ package chtest
 
 import (
 	"io"
+	"net"
 	"net/http"
 	"strings"
 	"testing"
@@ -40,4 +41,23 @@ func TestDataNeedsThePassword(t *testing.T) {
 
 	c.Password = "wrong"
 	require.ErrorContains(t, c.Exec(t.Context(), "SELECT 1"), "AUTHENTICATION_FAILED")
+}
+
+func TestTheEngineOutlivesABadClient(t *testing.T) {
+	c := Engine(t)
+	// A native hello as the user "default", at a revision that needs no addendum.
+	const hello = "\x00\x01x\x01\x01\xb5\xa9\x03\x00\x07default\x00"
+	for _, then := range []string{"", "\x04", "\x63", "\x01\xff\xff\xff\xff\xff\xff\xff\xff\xff"} {
+		for range 10 {
+			conn, err := net.DialTCP("tcp", nil, &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: c.TCPPort})
+			require.NoError(t, err)
+			_, err = io.WriteString(conn, hello+then)
+			require.NoError(t, err)
+			_, err = conn.Read(make([]byte, 1))
+			require.NoError(t, err)
+			require.NoError(t, conn.SetLinger(0))
+			require.NoError(t, conn.Close())
+			require.NoError(t, c.Exec(t.Context(), "SELECT 1"))
+		}
+	}
 }

@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/ebitengine/purego"
+	"golang.org/x/sys/unix"
 )
 
 // User is the account that has Config.Password and every right.
@@ -60,6 +61,9 @@ func Serve(library string, c Config) error {
 	if err := os.Chdir(dir); err != nil {
 		return err
 	}
+	if err := attachTerminal(); err != nil {
+		return fmt.Errorf("give ClickHouse a terminal: %w", err)
+	}
 	runtime.LockOSThread()
 	handle, err := purego.Dlopen(library, purego.RTLD_LAZY)
 	if err != nil {
@@ -73,7 +77,7 @@ func Serve(library string, c Config) error {
 	args := []string{
 		"clickhouse", "--config-file=" + filepath.Join(dir, "config.xml"), "--path=" + filepath.Join(dir, "data"),
 		"--listen_host=127.0.0.1", fmt.Sprintf("--tcp_port=%d", c.TCPPort), fmt.Sprintf("--http_port=%d", c.HTTPPort),
-		"--query=" + serveQuery,
+		"--interactive", "--progress=off", "--progress-table=off", "--query=" + serveQuery,
 	}
 	argv := make([]*byte, len(args)+1)
 	for i, arg := range args {
@@ -82,6 +86,17 @@ func Serve(library string, c Config) error {
 	result := run(int32(len(args)), argv)
 	runtime.KeepAlive(argv)
 	return fmt.Errorf("ClickHouse stopped: %s", resultError(result))
+}
+
+// attachTerminal makes standard input a pseudo-terminal. Unless the library
+// believes that it is interactive, it aborts the process whenever a client sends
+// a bad packet or resets its connection.
+func attachTerminal() error {
+	terminal, err := unix.Open("/dev/ptmx", unix.O_RDWR|unix.O_NOCTTY, 0)
+	if err != nil {
+		return err
+	}
+	return unix.Dup2(terminal, unix.Stdin)
 }
 
 func writeConfig(dir, password string) error {
