@@ -185,7 +185,7 @@ func TestTheSweeperFoldsOrphanedFactsAndExpiresHeldCalls(t *testing.T) {
 	require.Equal(t, "['cancelled','maxed_out']", r.value(states))
 }
 
-func TestRetentionSparesOwedCalls(t *testing.T) {
+func TestRetentionSparesCallsOwedOrLatelyEnded(t *testing.T) {
 	r := newRig(t, "")
 	daysAgo := func(days int, promised bool) store.Row {
 		id, ms := call.NewID(), time.Now().AddDate(0, 0, -days).UnixMilli()
@@ -196,9 +196,14 @@ func TestRetentionSparesOwedCalls(t *testing.T) {
 		row.Promised = promised
 		return row
 	}
-	r.receive(daysAgo(50, false), daysAgo(40, false), daysAgo(40, true), daysAgo(1, false))
+	ended := daysAgo(45, true)
+	r.receive(daysAgo(50, false), ended, daysAgo(40, false), daysAgo(40, true), daysAgo(1, false))
+	require.NoError(t, r.Cancel(t.Context(), ended.ID, uuid.New()))
+	require.NoError(t, r.Store.RollUp(t.Context()))
+	require.NoError(t, r.Store.RetainRollups(t.Context(), time.Now().AddDate(0, 0, -30)))
+	require.Equal(t, "1", r.value("SELECT toString(sum(calls)) FROM api_minutes"))
 	require.NoError(t, r.Store.RetainCalls(t.Context(), time.Now().AddDate(0, 0, -30)))
-	require.Equal(t, "['retrying','failed']", r.value("SELECT toString(groupArray(state)) FROM (SELECT state FROM calls ORDER BY created_at)"))
+	require.Equal(t, "['cancelled','retrying','failed']", r.value("SELECT toString(groupArray(state)) FROM (SELECT state FROM calls ORDER BY created_at)"))
 }
 
 // The bucket's times are set by hand, so that no assertion rests on the wall clock.

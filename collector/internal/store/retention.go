@@ -10,7 +10,8 @@ import (
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
 )
 
-// RetainCalls removes the calls made before the cutoff, but for those still owed a retry.
+// RetainCalls removes the calls that ended before the cutoff. A call that ends while
+// this runs is thus spared in every table; its record alone would look undelivered.
 func (s *Store) RetainCalls(ctx context.Context, cutoff time.Time) error {
 	// call_states goes last, since it says which calls to spare.
 	for _, table := range []string{"records", "facts", "call_states"} {
@@ -18,9 +19,9 @@ func (s *Store) RetainCalls(ctx context.Context, cutoff time.Time) error {
 			return fmt.Errorf("drop old days of %s: %w", table, err)
 		}
 		// A mutation keeps its text, so it can hold neither parameters nor an unqualified table.
-		old := fmt.Sprintf("created_at < fromUnixTimestamp64Milli(toInt64(%d))", cutoff.UnixMilli())
-		ended := fmt.Sprintf("%s AND id NOT IN (SELECT id FROM %s.call_states FINAL WHERE %[1]s AND state = 'retrying')",
-			old, backquote(s.options.Auth.Database))
+		ended := fmt.Sprintf(`created_at < %[1]s AND id NOT IN (
+			SELECT id FROM %[2]s.call_states FINAL WHERE created_at < %[1]s AND (state = 'retrying' OR updated_at >= %[1]s))`,
+			fmt.Sprintf("fromUnixTimestamp64Milli(toInt64(%d))", cutoff.UnixMilli()), backquote(s.options.Auth.Database))
 		if err := s.deleteWhere(ctx, table, ended); err != nil {
 			return err
 		}
@@ -33,12 +34,13 @@ func (s *Store) RetainRollups(ctx context.Context, cutoff time.Time) error {
 	return s.deleteWhere(ctx, "rollups", fmt.Sprintf("minute < toDateTime(%d)", max(cutoff.Unix(), 0)))
 }
 
-// dropEndedDays is the cheap way, for whole days in which no call is still owed.
+// dropEndedDays is the cheap way, for whole days with no call to spare.
 func (s *Store) dropEndedDays(ctx context.Context, table string, cutoff time.Time) error {
 	const query = `SELECT DISTINCT _partition_id FROM {table:Identifier}
 		WHERE created_at < toStartOfDay(fromUnixTimestamp64Milli({cutoff:Int64}, 'UTC'))
 			AND toDate(created_at) NOT IN (SELECT toDate(created_at) FROM call_states FINAL
-				WHERE created_at < fromUnixTimestamp64Milli({cutoff:Int64}) AND state = 'retrying')`
+				WHERE created_at < fromUnixTimestamp64Milli({cutoff:Int64})
+					AND (state = 'retrying' OR updated_at >= fromUnixTimestamp64Milli({cutoff:Int64})))`
 	rows, err := s.conn.Query(ctx, query, clickhouse.Named("table", table), clickhouse.Named("cutoff", cutoff.UnixMilli()))
 	days, err := collect(rows, err, func(row driver.Rows, day *string) error { return row.Scan(day) })
 	if err != nil {
