@@ -242,3 +242,20 @@ func TestAFullDiskRefusesPromisesAndShipsTheRestFromMemory(t *testing.T) {
 	require.Equal(t, []string{"after"}, ship(t, s, Urgent), "a refused promise must not come back")
 	require.Zero(t, s.Stats().Dropped[LossDamaged])
 }
+
+func TestAnUnreadableFileIsKeptAndBlocksNothing(t *testing.T) {
+	dir := t.TempDir()
+	s := open(t, dir)
+	promise(t, s, "first")
+	s.Close()
+	file := segmentFiles(t, dir)[0]
+
+	s = open(t, dir)
+	defer s.Close()
+	// Unlike a change of mode, a link to itself stops root too.
+	require.NoError(t, os.Remove(file))
+	require.NoError(t, os.Symlink(file, file))
+	promise(t, s, "second")
+	require.Equal(t, []string{"second"}, ship(t, s, Urgent))
+	require.Equal(t, []string{file}, segmentFiles(t, dir))
+}

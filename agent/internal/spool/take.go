@@ -26,6 +26,7 @@ type Batch struct {
 	buffer  *[]byte
 	ends    []int
 	damaged uint64
+	unread  error // why some of the file could not be read, though it may be sound
 }
 
 // Len is the number of records, at least 1.
@@ -43,14 +44,18 @@ func (b *Batch) Records(from, to int) []byte {
 // Done deletes the batch.
 func (b *Batch) Done() {
 	s := b.spool
-	s.delete(b.segment)
+	if b.unread == nil {
+		s.delete(b.segment)
+	} else {
+		s.log.Error("a spool file cannot be read; it is kept, and tried again at the next start", "error", b.unread)
+	}
 	s.mu.Lock()
 	s.forget(b.lane, b.segment)
 	s.dropped[LossDamaged] += b.damaged
 	s.mu.Unlock()
 	close(b.segment.shipped)
 	buffers.Put(b.buffer)
-	if b.damaged > 0 {
+	if b.damaged > 0 && b.unread == nil {
 		s.log.Warn("a spool file was damaged; its whole records were sent", "file", b.segment.path, "records", b.Len(), "damaged_parts", b.damaged)
 	}
 }
@@ -104,6 +109,9 @@ func (s *Spool) Take(ctx context.Context, name Lane) (*Batch, error) {
 		b.ends, b.damaged = unframe(*b.buffer, seg.salt)
 		if err != nil {
 			b.damaged = max(b.damaged, 1)
+		}
+		if _, refused := errors.AsType[syscall.Errno](err); refused && !errors.Is(err, os.ErrNotExist) {
+			b.unread = err
 		}
 		if b.Len() > 0 {
 			return b, nil

@@ -63,7 +63,9 @@ func (u *Uplink) ship(ctx context.Context, batch *spool.Batch, from, to int) err
 	records, alone := batch.Records(from, to), to-from == 1
 	if alone || len(records) <= maxBatchBytes {
 		err := u.export(ctx, records)
-		if code := status.Code(err); code != codes.InvalidArgument && code != codes.ResourceExhausted {
+		// For a batch of the usual size, ResourceExhausted is throttling on the way, and will pass.
+		tooLarge := status.Code(err) == codes.ResourceExhausted && len(records) > maxBatchBytes
+		if status.Code(err) != codes.InvalidArgument && !tooLarge {
 			return err
 		}
 		if alone {

@@ -39,9 +39,10 @@ type peer struct {
 	collogspb.UnimplementedLogsServiceServer
 	streams chan control.Control_ConnectServer
 
-	mu     sync.Mutex
-	token  string
-	stored []string // the API of each record
+	mu       sync.Mutex
+	token    string
+	throttle int      // how many exports to refuse as too many
+	stored   []string // the API of each record
 }
 
 func (p *peer) Connect(stream control.Control_ConnectServer) error {
@@ -55,6 +56,10 @@ func (p *peer) Export(ctx context.Context, request *collogspb.ExportLogsServiceR
 	defer p.mu.Unlock()
 	if metadata.ValueFromIncomingContext(ctx, "authorization")[0] != "Bearer "+p.token {
 		return nil, status.Error(codes.Unauthenticated, "unknown token")
+	}
+	if p.throttle > 0 {
+		p.throttle--
+		return nil, status.Error(codes.ResourceExhausted, "slow down")
 	}
 	var apis []string
 	for _, record := range request.ResourceLogs[0].ScopeLogs[0].LogRecords {
@@ -237,6 +242,15 @@ func TestRecordsWaitOutARefusedToken(t *testing.T) {
 	require.NoError(t, os.WriteFile(r.tokenFile, []byte("second"), 0o600))
 	require.Equal(t, []string{"kept"}, r.shipped())
 	r.eventually(r.Reachable)
+}
+
+func TestRecordsWaitOutThrottling(t *testing.T) {
+	r := start(t)
+	r.peer.mu.Lock()
+	r.peer.throttle = 2
+	r.peer.mu.Unlock()
+	r.worker.record("kept")
+	require.Equal(t, []string{"kept"}, r.shipped())
 }
 
 func TestARefusedRecordDoesNotBlockTheRest(t *testing.T) {
