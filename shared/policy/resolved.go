@@ -37,12 +37,20 @@ func (a *API) ProbeURL() string { return a.probeURL }
 func (p *Policy) ForWorkload(workload string) *Policy {
 	share := &Policy{Unlisted: p.Unlisted, Bypass: p.Bypass, Retention: p.Retention, version: p.version, workload: workload}
 	for _, api := range p.APIs {
-		if api.AppliesTo(workload) || api.Retry.Via == workload {
+		if api.KnownTo(workload) {
 			share.APIs = append(share.APIs, api)
 		}
 	}
 	_ = share.index() // the same patterns were indexed for p
 	return share
+}
+
+// KnownTo reports whether the API is in the workload's share of the policy.
+func (a *API) KnownTo(workload string) bool { return a.AppliesTo(workload) || a.Retry.Via == workload }
+
+// TransformsRequests reports whether a plugin may change the API's requests, and so their credentials.
+func (a *API) TransformsRequests() bool {
+	return slices.ContainsFunc(a.Transforms, func(t Transform) bool { return t.Phase != PhaseResponse })
 }
 
 // compile prepares a policy whose APIs are not yet shared with any other.

@@ -42,6 +42,7 @@ func (p *parts) wireOperator() (err error) {
 		Log: p.Log, Policy: p.Policy, Store: p.Store, Redis: p.Redis, Auth: p.Auth,
 		Fleet: p.Fleet, Retry: p.Retry, Breakers: p.Breakers, Health: p.Health,
 	})
+	p.Retry.OnLateDelivery(p.Ops.CorrectResults)
 	p.Auth.Mount(p.Mux)
 	p.Mux.Handle("/api/", api.New(p.Ops, p.Auth))
 

@@ -90,17 +90,25 @@ func (f *Fleet) config(workload string) (config *control.Config, policyChanged, 
 	return config, policyChanged, f.changed
 }
 
+// Open returns the request in a call's envelope.
+func (f *Fleet) Open(id uuid.UUID, envelope []byte, owner string) (*seal.Request, error) {
+	return f.keys(owner).Open(id, envelope)
+}
+
+func (f *Fleet) keys(workload string) seal.Keys {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.ring.For(workload)
+}
+
 // Reseal makes a call's envelope one that the sender can open.
 func (f *Fleet) Reseal(id uuid.UUID, envelope []byte, owner, sender string) ([]byte, error) {
 	if owner == sender {
 		return envelope, nil
 	}
-	f.mu.Lock()
-	ring := f.ring
-	f.mu.Unlock()
-	request, err := ring.For(owner).Open(id, envelope)
+	request, err := f.Open(id, envelope, owner)
 	if err != nil {
 		return nil, err
 	}
-	return ring.For(sender).Seal(id, request)
+	return f.keys(sender).Seal(id, request)
 }

@@ -14,13 +14,34 @@ const (
 	// probeRoom is the part of an agent's queue that retries cannot fill.
 	probeRoom        = 64
 	probeStartWithin = 5 * time.Second
+	// slotBytes is how much of an envelope fits in one slot. A large call takes
+	// several, which bounds the memory that retries use in an agent.
+	slotBytes = 128 << 10
 )
+
+// SlotsFor is how many slots the order for an envelope takes.
+func SlotsFor(envelope []byte) int { return 1 + len(envelope)/slotBytes }
+
+// outgoing is a message that waits for its agent's stream.
+type outgoing struct {
+	message *control.CollectorMessage
+	unsent  func() // called if the stream ends first; may be nil
+}
+
+// place is the slots that one order holds on an agent.
+type place struct {
+	agent *session
+	api   string
+	slots int
+}
+
+func (p place) free() { p.agent.taken[p.api] -= p.slots }
 
 func (s *session) usable(now time.Time) bool {
 	return !s.closed && !s.status.GetDraining() && now.Sub(s.statusAt) < silentAfter
 }
 
-// room is how many more orders for the API the agent can take. An API gets at
+// room is how many more of the agent's slots the API may take. An API gets at
 // most three quarters of what the others leave, so a slow one cannot starve them.
 func (s *session) room(api string, now time.Time) int {
 	if !s.usable(now) {
@@ -43,19 +64,19 @@ func (s *session) room(api string, now time.Time) int {
 
 func (s *session) clockAt(t time.Time) int64 { return t.Sub(s.clockZero).Milliseconds() }
 
-func (s *session) offer(message *control.CollectorMessage, now time.Time) bool {
+func (s *session) offer(order outgoing, now time.Time) bool {
 	if !s.usable(now) {
 		return false
 	}
 	select {
-	case s.orders <- message:
+	case s.orders <- order:
 		return true
 	default:
 		return false
 	}
 }
 
-// Room is how many retries for the API this collector's agents of the workload can take now.
+// Room is how many slots this collector's agents of the workload have for the API now.
 func (f *Fleet) Room(workload, api string) int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -68,42 +89,41 @@ func (f *Fleet) Room(workload, api string) int {
 
 // Slots is room set aside for orders that are about to be claimed.
 type Slots struct {
-	fleet    *Fleet
-	api      string
-	sessions []*session // one for each slot left
+	fleet  *Fleet
+	places []place
 }
 
-// Reserve sets aside at most n slots, spread over the workload's agents. Call Free when done.
-func (f *Fleet) Reserve(workload, api string, n int) *Slots {
+// Reserve sets aside room for as many of the orders as fit, from the first, spread over the
+// workload's agents. Each is given as its SlotsFor; one may overfill an agent. Call Free when done.
+func (f *Fleet) Reserve(workload, api string, orders []int) *Slots {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	slots, sessions, now := &Slots{fleet: f, api: api}, f.sessions[workload], time.Now()
-	for i, misses := rand.Int32N(1<<20), 0; len(slots.sessions) < n && misses < len(sessions); i++ {
+	reserved, sessions, now := &Slots{fleet: f}, f.sessions[workload], time.Now()
+	for i, misses := rand.Int32N(1<<20), 0; reserved.Len() < len(orders) && misses < len(sessions); i++ {
 		s := sessions[int(i)%len(sessions)]
 		if misses++; s.room(api, now) > 0 {
 			misses = 0
-			s.taken[api]++
-			slots.sessions = append(slots.sessions, s)
+			s.taken[api] += orders[reserved.Len()]
+			reserved.places = append(reserved.places, place{s, api, orders[reserved.Len()]})
 		}
 	}
-	return slots
+	return reserved
 }
 
-// Len is how many slots are left.
-func (s *Slots) Len() int { return len(s.sessions) }
+// Len is how many of the orders have room.
+func (s *Slots) Len() int { return len(s.places) }
 
-// Send uses a slot. False means that the order certainly did not go out.
-func (s *Slots) Send(order *control.Retry, startBy time.Time) bool {
+// Send queues the i-th order for its agent. If it returns false, or later calls
+// unsent, the order certainly did not go out. unsent must not block.
+func (s *Slots) Send(i int, order *control.Retry, startBy time.Time, unsent func()) bool {
 	s.fleet.mu.Lock()
 	defer s.fleet.mu.Unlock()
-	agent, now := s.sessions[0], time.Now()
-	s.sessions = s.sessions[1:]
-	order.StartByMs = agent.clockAt(startBy)
-	if now.After(startBy) || !agent.offer(&control.CollectorMessage{Message: &control.CollectorMessage_Retry{Retry: order}}, now) {
-		agent.taken[s.api]--
+	held, now := s.places[i], time.Now()
+	order.StartByMs = held.agent.clockAt(startBy)
+	if now.After(startBy) || !held.agent.offer(outgoing{&control.CollectorMessage{Message: &control.CollectorMessage_Retry{Retry: order}}, unsent}, now) {
 		return false
 	}
-	agent.running[uuid.UUID(order.GetOrderId())] = s.api
+	held.agent.running[uuid.UUID(order.GetOrderId())], s.places[i].slots = held, 0
 	return true
 }
 
@@ -111,10 +131,10 @@ func (s *Slots) Send(order *control.Retry, startBy time.Time) bool {
 func (s *Slots) Free() {
 	s.fleet.mu.Lock()
 	defer s.fleet.mu.Unlock()
-	for _, agent := range s.sessions {
-		agent.taken[s.api]--
+	for _, held := range s.places {
+		held.free()
 	}
-	s.sessions = nil
+	s.places = nil
 }
 
 // ProbeWorkload picks, at random, a workload with an agent here whose policy has the API.
@@ -123,7 +143,7 @@ func (f *Fleet) ProbeWorkload(api *policy.API) (workload string, ok bool) {
 	defer f.mu.Unlock()
 	var able []string
 	for workload := range f.sessions {
-		if (api.AppliesTo(workload) || api.Retry.Via == workload) && f.anyUsable(workload) != nil {
+		if api.KnownTo(workload) && f.anyUsable(workload) != nil {
 			able = append(able, workload)
 		}
 	}
@@ -142,7 +162,7 @@ func (f *Fleet) Probe(api *policy.API, workload string, orderID uuid.UUID) bool 
 		return false
 	}
 	probe := &control.Probe{OrderId: orderID[:], Api: api.Name, StartByMs: s.clockAt(now.Add(probeStartWithin))}
-	return s.offer(&control.CollectorMessage{Message: &control.CollectorMessage_Probe{Probe: probe}}, now)
+	return s.offer(outgoing{message: &control.CollectorMessage{Message: &control.CollectorMessage_Probe{Probe: probe}}}, now)
 }
 
 func (f *Fleet) anyUsable(workload string) *session {

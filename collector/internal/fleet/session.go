@@ -28,7 +28,7 @@ type session struct {
 	hello       *control.Hello
 	capacity    int
 	connectedAt time.Time
-	orders      chan *control.CollectorMessage
+	orders      chan outgoing
 
 	status   *control.Status
 	statusAt time.Time
@@ -37,7 +37,7 @@ type session struct {
 	clockZero time.Time
 	closed    bool
 	taken     map[string]int       // by API: slots reserved or running
-	running   map[uuid.UUID]string // each order's API
+	running   map[uuid.UUID]place  // by order
 	gatedAt   map[string]time.Time // by API, until an order gets through again
 }
 
@@ -61,13 +61,20 @@ func (f *Fleet) Connect(stream control.Control_ConnectServer) error {
 	received := make(chan error, 1)
 	go func() { received <- f.receive(stream, s) }()
 	err = f.serve(stream, s, received)
-	// Orders already claimed are better sent than left to lapse.
+	f.recall(s)
+	return err
+}
+
+// recall closes the session to orders, and takes back those that it has not sent.
+func (f *Fleet) recall(s *session) {
 	f.mu.Lock()
 	s.closed = true
 	f.mu.Unlock()
-	for len(s.orders) > 0 && stream.Send(<-s.orders) == nil {
+	for len(s.orders) > 0 {
+		if order := <-s.orders; order.unsent != nil {
+			order.unsent()
+		}
 	}
-	return err
 }
 
 func (f *Fleet) serve(stream control.Control_ConnectServer, s *session, received <-chan error) error {
@@ -83,7 +90,7 @@ func (f *Fleet) serve(stream control.Control_ConnectServer, s *session, received
 	for err == nil {
 		select {
 		case order := <-s.orders:
-			err = stream.Send(order)
+			err = stream.Send(order.message)
 		case <-policyChanged:
 			err = configure()
 		case <-keysChanged:
@@ -92,6 +99,8 @@ func (f *Fleet) serve(stream control.Control_ConnectServer, s *session, received
 			err = f.recheck(stream.Context())
 		case err = <-received:
 		case <-f.closing:
+			for len(s.orders) > 0 && stream.Send((<-s.orders).message) == nil {
+			}
 			err = status.Error(codes.Unavailable, "the collector is shutting down")
 		}
 	}
@@ -136,16 +145,16 @@ func (s *session) noteStatus(report *control.Status, now time.Time) {
 
 func (s *session) noteFinished(finished *control.Finished, now time.Time) {
 	id, _ := uuid.FromBytes(finished.GetOrderId()) // a malformed id is no running order
-	api, ok := s.running[id]
+	held, ok := s.running[id]
 	if !ok {
 		return
 	}
 	delete(s.running, id)
-	s.taken[api]--
+	held.free()
 	if finished.GetGated() {
-		s.gatedAt[api] = now
+		s.gatedAt[held.api] = now
 	} else {
-		delete(s.gatedAt, api)
+		delete(s.gatedAt, held.api)
 	}
 }
 
@@ -153,8 +162,8 @@ func (f *Fleet) join(workload string, hello *control.Hello) *session {
 	capacity := int(min(hello.GetCapacity(), maxCapacity))
 	s := &session{
 		workload: workload, hello: hello, capacity: capacity, connectedAt: time.Now(),
-		orders: make(chan *control.CollectorMessage, capacity+probeRoom),
-		taken:  map[string]int{}, running: map[uuid.UUID]string{}, gatedAt: map[string]time.Time{},
+		orders: make(chan outgoing, capacity+probeRoom),
+		taken:  map[string]int{}, running: map[uuid.UUID]place{}, gatedAt: map[string]time.Time{},
 	}
 	s.noteStatus(hello.GetStatus(), s.connectedAt)
 	f.log.Info("agent connected", "workload", workload, "agent", hello.GetAgentId())

@@ -132,7 +132,7 @@ func (s *Service) finish(ctx context.Context, b store.BulkRetry) error {
 	}
 	entry.Detail = fmt.Sprintf("%d matched: %d delivered, %d failed, %d skipped", matched, n.Delivered, n.Failed, n.Skipped)
 	switch {
-	case b.Phase == store.BulkStopping:
+	case b.Phase == store.BulkStopping || b.Phase == store.BulkStopped:
 		b.Phase, entry.Result = store.BulkStopped, wire.ResultStopped
 		entry.Detail += fmt.Sprintf(", %d not sent", matched-n.Finished()+n.Withdrawn)
 	case n.Failed > 0:

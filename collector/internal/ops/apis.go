@@ -173,7 +173,7 @@ func (s *Service) Override(ctx context.Context, name string, o wire.Override) (w
 	d, params := breakers.DefaultOverride, url.Values{"state": {o.State}}
 	if o.For != "" {
 		var err error
-		if d, err = wire.ParseDuration(o.For); err != nil || d < time.Millisecond || d > breakers.MaxOverride {
+		if d, err = policy.ParseDuration(o.For); err != nil || d < time.Millisecond || d > breakers.MaxOverride {
 			return wire.API{}, wire.Invalid("for", "give a duration such as 1h, of at most 365d")
 		}
 	}

@@ -122,3 +122,14 @@ func TestPayloads(t *testing.T) {
 	require.NoError(t, err)
 	require.Len(t, views.Items, 2, "a look through a list is found by the call's id too")
 }
+
+func TestAnIDBelongsToTheWorkloadThatFirstUsedIt(t *testing.T) {
+	t.Parallel()
+	f, row := newFixture(t), attempt(time.Now(), 503)
+	f.insert(t, row)
+	row.Workload = "a-neighbour"
+	f.insert(t, row)
+	got, err := f.Call(as(t, wire.Viewer), row.ID)
+	require.NoError(t, err)
+	require.Equal(t, "shop", got.Workload)
+}

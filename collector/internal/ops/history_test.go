@@ -100,3 +100,17 @@ func TestSecretPathsAreNotShown(t *testing.T) {
 	p := parsePolicy(t, `{version: 1, apis: [{name: hook, match: ["https://localhost/services/T0P/*"], record: {redact_path: true}}]}`)
 	require.Equal(t, []string{"https://localhost/[REDACTED]"}, settingsOf(p.API("hook")).Match)
 }
+
+func TestMinutesTellFailuresFastFailsAndForcedOpensApart(t *testing.T) {
+	t.Parallel()
+	f, at := newFixture(t), time.Now()
+	rows := []store.Row{attempt(at, 503)}
+	for _, cause := range []call.Cause{call.CauseBreakerOpen, call.CauseBreakerOpen, call.CauseForcedOpen, call.CauseForcedOpen, call.CauseForcedOpen} {
+		row := attempt(at, 503)
+		row.Status, row.Outcome, row.Cause, row.APIFailure = 0, call.NotSent, cause, false
+		rows = append(rows, row)
+	}
+	f.insert(t, rows...)
+	require.NoError(t, f.o.Store.RollUp(t.Context()))
+	require.EqualValues(t, 1, f.count(t, "api_minutes WHERE (api_failures, fast_fails, forced_fails) = (1, 2, 3)"))
+}

@@ -179,7 +179,9 @@ func (s *Service) standings(ctx context.Context, ids []uuid.UUID) (map[uuid.UUID
 	}
 	all := make(map[uuid.UUID]standing, len(calls))
 	for _, c := range calls {
-		all[c.ID] = standing{Call: c, answers: map[uuid.UUID]bool{}}
+		if _, taken := all[c.ID]; !taken { // by the workload whose id it first was
+			all[c.ID] = standing{Call: c, answers: map[uuid.UUID]bool{}}
+		}
 	}
 	answers, err := s.o.Store.Answers(ctx, ids)
 	for _, a := range answers {

@@ -10,6 +10,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 	"github.com/outrigger-io/outrigger/collector/internal/auth"
 	"github.com/outrigger-io/outrigger/collector/internal/store"
+	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
 var (
@@ -87,7 +88,7 @@ func describeToken(r wire.TokenRequest, now time.Time) (wire.Token, error) {
 		return t, wire.Invalid("workload", "only an agent's token has one")
 	}
 	if r.ExpiresIn != "" {
-		life, err := wire.ParseDuration(r.ExpiresIn)
+		life, err := policy.ParseDuration(r.ExpiresIn)
 		if err != nil || life <= 0 || life > maxTokenLife {
 			return t, wire.Invalid("expires_in", "give a duration such as 90d, of at most 3650d")
 		}

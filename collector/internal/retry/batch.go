@@ -49,13 +49,27 @@ func (b *batch) send(ctx context.Context, ids []uuid.UUID) error {
 	if err != nil {
 		return err
 	}
-	due = b.dropSuperseded(ctx, due)
+	due = b.dropSuperseded(ctx, b.dropUnkeyed(due))
+	b.reserve(due)
+	defer b.slots.Free()
 	for room := b.slots.Len(); len(due) > room; due = due[:len(due)-1] {
 		b.moved = append(b.moved, due[len(due)-1].entry(step{send: true, due: b.now()}))
 	}
 	err = b.claimAndOrder(ctx, due)
 	b.reschedule(ctx, b.moved)
 	return errors.Join(err, b.finish(ctx))
+}
+
+func (b *batch) reserve(due []*candidate) {
+	orders, total := make([]int, len(due)), 0
+	for i, c := range due {
+		orders[i] = fleet.SlotsFor(c.envelope.Sealed)
+		total += orders[i]
+	}
+	if len(due) > 0 {
+		b.slotsACall.Store(b.api.Name, total/len(due))
+	}
+	b.slots = b.Fleet.Reserve(b.sender, b.api.Name, orders)
 }
 
 func (b *batch) findDue(ctx context.Context, ids []uuid.UUID) ([]*candidate, error) {
@@ -105,11 +119,11 @@ func (b *batch) claimAndOrder(ctx context.Context, due []*candidate) error {
 	// This comes before the orders, or it could overwrite what a quick result schedules.
 	b.reschedule(ctx, entries)
 	b.lastClaimTook.Store(int64(time.Since(claimedAt)))
-	for _, c := range due {
+	for i, c := range due {
 		// After an error the claims may be stored all the same, so they are released.
 		cause := call.CauseAgentBusy
 		if err == nil && b.holdsSoleClaim(c, known[c.origin.Key]) {
-			cause = b.order(c, claimedAt.Add(startWithin))
+			cause = b.order(i, c, claimedAt.Add(startWithin))
 		}
 		if cause != "" {
 			b.added = append(b.added, release(c.claim, cause, b.now(), 0))
@@ -134,7 +148,7 @@ func (b *batch) holdsSoleClaim(c *candidate, facts []store.Fact) bool {
 }
 
 // order hands the call to an agent, or returns why it could not.
-func (b *batch) order(c *candidate, startBy time.Time) call.Cause {
+func (b *batch) order(place int, c *candidate, startBy time.Time) call.Cause {
 	sealed, err := b.Fleet.Reseal(c.origin.ID, c.envelope.Sealed, b.queue.Workload, b.sender)
 	if err != nil || len(sealed) == 0 {
 		return call.CauseUnsealable
@@ -146,27 +160,19 @@ func (b *batch) order(c *candidate, startBy time.Time) call.Cause {
 	if c.last.Outcome == call.Unauthorized && !c.pending {
 		order.RejectedCredentials = c.last.Credentials
 	}
-	if !b.slots.Send(order, startBy) {
+	engine, claim := b.Engine, c.claim // not the batch, whose envelopes the order would keep alive
+	if !b.slots.Send(place, order, startBy, func() { engine.unstored.add(release(claim, call.CauseAgentBusy, engine.now(), 0)) }) {
 		return call.CauseAgentBusy
 	}
 	return ""
 }
 
-// finish records what the batch did not send. Only this collector knows that
-// those claims sent nothing, so it tries for longer than the batch itself had.
+// finish records what the batch did not send.
 func (b *batch) finish(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), batchLimit)
-	defer cancel()
-	for {
-		err := b.Store.AppendFacts(ctx, b.added)
-		if err == nil {
-			b.metrics.countEnds(ctx, b.added)
-			return b.settle(ctx, append(b.unsettled, idsOf(b.added)...))
-		}
-		select {
-		case <-ctx.Done():
-			return err
-		case <-time.After(500 * time.Millisecond):
-		}
+	if err := b.Store.AppendFacts(ctx, b.added); err != nil {
+		b.unstored.add(b.added...)
+		return err
 	}
+	b.metrics.countEnds(ctx, b.added)
+	return b.settle(ctx, append(b.unsettled, idsOf(b.added)...))
 }

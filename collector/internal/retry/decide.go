@@ -73,8 +73,8 @@ func (h *history) endByRules(api *policy.API, now time.Time) *store.Fact {
 		}
 	}
 	// An end that rests on a lapsed claim names it, so that its result reopens the question.
-	presuming := func(reason call.Reason) *store.Fact {
-		end := h.end(call.Failed, reason, now)
+	presuming := func(state call.State, reason call.Reason) *store.Fact {
+		end := h.end(state, reason, now)
 		end.Ref = h.presumed
 		return end
 	}
@@ -86,11 +86,11 @@ func (h *history) endByRules(api *policy.API, now time.Time) *store.Fact {
 	case !h.pending && h.last.Outcome == call.Permanent:
 		return h.end(call.Failed, call.ReasonRejected, now)
 	case !h.safe(api, now):
-		return presuming(call.ReasonUnsafe)
+		return presuming(call.Failed, call.ReasonUnsafe)
 	case !h.automatic:
-		return presuming(call.ReasonRetryFailed)
+		return presuming(call.Failed, call.ReasonRetryFailed)
 	case int(h.retries-h.unauthorized) >= api.Retry.MaxRetries:
-		return h.end(call.MaxedOut, call.ReasonMaxRetries, now)
+		return presuming(call.MaxedOut, call.ReasonMaxRetries)
 	}
 	return nil
 }
@@ -104,7 +104,7 @@ func (h *history) safe(api *policy.API, now time.Time) bool {
 	firstSent := earlier(call.CreatedAt(h.origin.ID), h.origin.At)
 	return !h.maybeApplied || call.Repeat{
 		Method:          h.origin.Method,
-		Keyed:           h.origin.Keyed && api.Retry.Idempotency.Header != "",
+		Keyed:           h.origin.Keyed && !h.keyMissing && api.Retry.Idempotency.Header != "",
 		Age:             now.Sub(firstSent) + api.Retry.Timeout,
 		KeyTTL:          api.Retry.Idempotency.TTL,
 		AllowDuplicates: api.Retry.AllowDuplicates,
@@ -118,7 +118,7 @@ func (h *history) nextSend(api *policy.API, now time.Time) (time.Time, call.Reas
 		due, reason = h.request.At, call.ReasonRequested
 	case h.last.Outcome == call.Unauthorized:
 		reason = call.ReasonUnauthorized
-		if len(api.Retry.RefreshHeaders) == 0 && len(api.Transforms) == 0 {
+		if len(api.Retry.RefreshHeaders) == 0 && !api.TransformsRequests() {
 			due = now.Add(recheckEvery) // nothing can renew its credentials
 		}
 	case h.last.Until.After(due):
@@ -140,6 +140,8 @@ func (h *history) nextSend(api *policy.API, now time.Time) (time.Time, call.Reas
 		again = decline.At.Add(min(backoff(api.Retry.Backoff, h.origin.ID, uint32(len(h.declines)-1)), recheckEvery))
 	case call.CauseBreakerOpen:
 		reason = call.ReasonBreakerOpen
+	default: // each decline adds facts, so an agent that always declines is asked ever less often
+		again = later(again, decline.At.Add(50*time.Millisecond<<min(len(h.declines), 9)))
 	}
 	return later(due, again), reason
 }

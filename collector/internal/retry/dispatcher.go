@@ -84,16 +84,18 @@ func (e *Engine) dispatch(ctx context.Context, queue store.Queue) (more bool, er
 		most = api.Breaker.HalfOpenTrialCalls
 	}
 	// Room is reserved after the lease, so that a queue with nothing due holds none.
-	if most = min(most, e.Fleet.Room(sender, api.Name)); most <= 0 {
+	room := e.Fleet.Room(sender, api.Name)
+	if slots, known := e.slotsACall.Load(api.Name); known && room > 0 {
+		room = max(room/slots.(int), 1)
+	}
+	if most = min(most, room); most <= 0 {
 		return false, nil
 	}
 	ids, err := e.schedule.lease(ctx, queue, e.now(), most, api.Retry.Rate, hold.Trial)
 	if err != nil || len(ids) == 0 {
 		return false, err
 	}
-	slots := e.Fleet.Reserve(sender, api.Name, len(ids))
-	defer slots.Free()
-	b := batch{Engine: e, policy: p, api: api, queue: queue, sender: sender, slots: slots}
+	b := batch{Engine: e, policy: p, api: api, queue: queue, sender: sender}
 	if err := b.send(ctx, ids); err != nil {
 		return false, err
 	}

@@ -15,6 +15,7 @@ package retry
 import (
 	"context"
 	"log/slog"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -52,6 +53,7 @@ type Engine struct {
 	schedule  schedule
 	gates     []func(*policy.API) Hold
 	listeners []func(Event)
+	onLate    func(context.Context, []store.Row) error
 	metrics   metrics
 	now       func() time.Time
 
@@ -59,6 +61,9 @@ type Engine struct {
 	scheduleBehind atomic.Bool
 	// lastClaimTook is how long the latest batch took to store its claims and read them back.
 	lastClaimTook atomic.Int64
+	// slotsACall is the mean size of each API's latest batch, so that the next leases no more than will fit.
+	slotsACall sync.Map
+	unstored   unstored
 }
 
 // New returns an engine. Add its gates and listeners before Run.
@@ -73,6 +78,10 @@ func New(options Options) (*Engine, error) {
 
 // OnEvent adds a listener, which must not block. Each event reaches the collector that saw it happen.
 func (e *Engine) OnEvent(listener func(Event)) { e.listeners = append(e.listeners, listener) }
+
+// OnLateDelivery sets who hears of attempts that a person asked for, and that turn out to have
+// been delivered after their claims lapsed. It may hear of one again; its error fails Receive.
+func (e *Engine) OnLateDelivery(hear func(context.Context, []store.Row) error) { e.onLate = hear }
 
 func (e *Engine) emit(event Event) {
 	for _, listener := range e.listeners {
@@ -89,5 +98,12 @@ func (e *Engine) Run(ctx context.Context) error {
 	})
 	group.Go(func() error { return loop.Every(ctx, e.Log, "settle overdue calls", sweepEvery, newSweeper(e).pass) })
 	group.Go(func() error { return loop.Every(ctx, e.Log, "publish queue holds", time.Second, e.publishHolds) })
-	return group.Wait()
+	group.Go(func() error { return loop.Every(ctx, e.Log, "release unsent claims", dispatchEvery, e.storeUnstored) })
+	err := group.Wait()
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 5*time.Second)
+	defer cancel()
+	if err := e.storeUnstored(last); err != nil {
+		e.Log.Warn("claims that sent nothing will count as unknown", "error", err)
+	}
+	return err
 }

@@ -31,6 +31,8 @@ type history struct {
 	last         store.Fact   // the delivery if there is one, or else the latest attempt
 	presumed     uuid.UUID    // a lapsed claim whose result may yet arrive
 	maybeApplied bool         // some attempt's outcome is unknown
+	keyMissing   bool         // its idempotency key is not in the header that the API honours
+	voided       []store.Fact // claims that lapsed, and then proved to have sent nothing
 	declines     []store.Fact // releases since the last attempt, oldest first
 	updatedAt    time.Time
 }
@@ -49,6 +51,7 @@ func fold(facts []store.Fact) (history, bool) {
 	}
 	origin := facts[first]
 	h := history{origin: origin, last: origin, updatedAt: origin.At, maybeApplied: origin.Outcome == call.Unknown}
+	h.keyMissing = slices.ContainsFunc(facts, func(f store.Fact) bool { return f.Cause == causeKeyMissing })
 	claims := groupClaims(facts)
 	h.foldAttempts(claims)
 	h.foldRound(facts, claims)
@@ -103,6 +106,9 @@ func (h *history) foldAttempts(claims []*claimed) {
 			attempt = *c.result
 		case c.release != nil:
 			h.declines = append(h.declines, *c.release)
+			if c.lapse != nil {
+				h.voided = append(h.voided, *c.claim)
+			}
 			continue
 		case c.lapse != nil:
 			attempt = *c.lapse

@@ -35,10 +35,12 @@ func (e *Engine) route(queue store.Queue, api *policy.API) (hold Hold, sender st
 		}
 	}
 	switch via := api.Retry.Via; {
-	case e.Fleet.Present(queue.Workload):
+	case api.KnownTo(queue.Workload) && e.Fleet.Present(queue.Workload):
 		return hold, queue.Workload
 	case via != "" && e.Fleet.Present(via):
 		return hold, via
+	case via == "" && !api.KnownTo(queue.Workload):
+		return Hold{Reason: call.ReasonUnlisted}, ""
 	default:
 		return Hold{Reason: call.ReasonNoAgent}, ""
 	}

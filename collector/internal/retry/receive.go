@@ -38,6 +38,7 @@ func (e *Engine) Receive(ctx context.Context, rows []store.Row) (strays int, err
 	p, now := e.Policy.Current(), e.now()
 	var facts []store.Fact
 	var events []Event
+	var late []store.Row
 	attempts := rows[:0]
 	for _, row := range rows {
 		if row.Kind != call.KindRetry {
@@ -58,6 +59,9 @@ func (e *Engine) Receive(ctx context.Context, rows []store.Row) (strays int, err
 		}
 		h.attribute(&row, claim, p)
 		attempts = append(attempts, row)
+		if row.Outcome == call.Delivered && row.RequestID != uuid.Nil && now.After(claim.Until) {
+			late = append(late, row)
+		}
 		if row.Outcome == call.Unauthorized && h.unauthorized == 0 {
 			events = append(events, Event{Kind: policy.Unauthorized, API: row.API, CallID: row.ID})
 		}
@@ -68,6 +72,11 @@ func (e *Engine) Receive(ctx context.Context, rows []store.Row) (strays int, err
 	}
 	if err := e.record(ctx, facts); err != nil {
 		return 0, err
+	}
+	if len(late) > 0 && e.onLate != nil {
+		if err := e.onLate(ctx, late); err != nil {
+			return 0, err
+		}
 	}
 	for _, event := range events {
 		e.emit(event)

@@ -37,6 +37,7 @@ func (e *Engine) settle(ctx context.Context, ids []uuid.UUID) error {
 			if !ok {
 				continue
 			}
+			concluded.void(&h, p)
 			var next step
 			if h.open() {
 				next = decide(&h, p, now)
@@ -82,16 +83,26 @@ func (c *conclusions) add(h *history, fact store.Fact, p *policy.Policy) {
 		c.events = append(c.events, Event{Kind: policy.MaxedOut, API: h.origin.API, CallID: fact.ID})
 	}
 	for _, claim := range h.live {
-		if fact.Kind != store.FactLapse || claim.Ref != fact.Ref {
-			continue
+		if fact.Kind == store.FactLapse && claim.Ref == fact.Ref {
+			c.presumed = append(c.presumed, h.presumedRow(claim, store.Presumed, p))
 		}
-		row := store.Row{Presumed: true, Record: call.Record{
-			Kind: call.KindRetry, ID: claim.ID, OrderID: claim.Ref, Start: claim.At, Method: h.origin.Method,
-			Outcome: call.Unknown, Cause: call.CauseAgentLost, Error: "the agent did not report this attempt in time",
-		}}
-		h.attribute(&row, claim, p)
-		c.presumed = append(c.presumed, row)
 	}
+}
+
+// void takes back the attempts that were presumed and never made.
+func (c *conclusions) void(h *history, p *policy.Policy) {
+	for _, claim := range h.voided {
+		c.presumed = append(c.presumed, h.presumedRow(claim, store.Voided, p))
+	}
+}
+
+func (h *history) presumedRow(claim store.Fact, evidence store.Evidence, p *policy.Policy) store.Row {
+	row := store.Row{Evidence: evidence, Record: call.Record{
+		Kind: call.KindRetry, ID: claim.ID, OrderID: claim.Ref, Start: claim.At, Method: h.origin.Method,
+		Outcome: call.Unknown, Cause: call.CauseAgentLost, Error: "the agent did not report this attempt in time",
+	}}
+	h.attribute(&row, claim, p)
+	return row
 }
 
 func (e *Engine) conclude(ctx context.Context, c conclusions) error {

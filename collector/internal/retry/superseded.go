@@ -3,6 +3,7 @@ package retry
 import (
 	"bytes"
 	"context"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -16,21 +17,17 @@ import (
 const (
 	// supersedeLimit bounds the search, which is best effort.
 	supersedeLimit = 3 * time.Second
-	// afterNewer is how long a write waits for a newer one to the same URL that leaves in the same batch.
-	afterNewer = 2 * time.Second
+	// afterOther is how long a write waits for another to the same URL that leaves in the same batch.
+	afterOther = 2 * time.Second
 )
 
 // dropSuperseded ends the writes that would undo a newer successful one, and returns the rest.
 func (b *batch) dropSuperseded(ctx context.Context, due []*candidate) []*candidate {
 	var urls []string
 	since := b.now()
-	newestDue := map[string]uuid.UUID{}
 	for _, c := range due {
 		if c.canBeSuperseded() {
 			urls, since = append(urls, c.envelope.URL), earlier(since, call.CreatedAt(c.origin.ID))
-			if newer(c.origin.ID, newestDue[c.envelope.URL]) {
-				newestDue[c.envelope.URL] = c.origin.ID
-			}
 		}
 	}
 	if len(urls) == 0 {
@@ -42,7 +39,7 @@ func (b *batch) dropSuperseded(ctx context.Context, due []*candidate) []*candida
 	if err != nil {
 		b.Log.Warn("retrying without a check for newer writes", "api", b.api.Name, "error", err)
 	}
-	now := b.now()
+	now, first := b.now(), firstToGo(due, newestDelivered)
 	return slices.DeleteFunc(due, func(c *candidate) bool {
 		switch {
 		case !c.canBeSuperseded():
@@ -50,12 +47,25 @@ func (b *batch) dropSuperseded(ctx context.Context, due []*candidate) []*candida
 		case newer(newestDelivered[c.envelope.URL], c.origin.ID):
 			b.added = append(b.added, *c.end(call.Failed, call.ReasonSuperseded, now))
 			return true
-		case newer(newestDue[c.envelope.URL], c.origin.ID):
-			b.moved = append(b.moved, c.entry(step{due: now.Add(afterNewer)}))
+		case first[c.envelope.URL] != c:
+			b.moved = append(b.moved, c.entry(step{due: now.Add(afterOther)}))
 			return true
 		}
 		return false
 	})
+}
+
+// firstToGo picks one write for each URL: the newest that replaces the whole resource, or
+// else the oldest PATCH, since each PATCH may hold changes that the others lack.
+func firstToGo(due []*candidate, newestDelivered map[string]uuid.UUID) map[string]*candidate {
+	first := map[string]*candidate{}
+	for _, c := range slices.SortedFunc(slices.Values(due), func(a, b *candidate) int { return bytes.Compare(a.origin.ID[:], b.origin.ID[:]) }) {
+		url := c.envelope.URL
+		if c.canBeSuperseded() && !newer(newestDelivered[url], c.origin.ID) && (first[url] == nil || c.origin.Method != http.MethodPatch) {
+			first[url] = c
+		}
+	}
+	return first
 }
 
 // canBeSuperseded is false for a URL with a part redacted, since different resources would look alike.

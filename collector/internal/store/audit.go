@@ -35,6 +35,8 @@ func auditStep(result wire.AuditResult) uint8 {
 		return 0
 	case wire.ResultPending:
 		return 1
+	case wire.ResultDelivered:
+		return 3 // it may come after a failure that was only presumed
 	}
 	return 2
 }

@@ -23,6 +23,7 @@ var readCallsSQL string
 var readCalls = template.Must(template.New("").Parse(readCallsSQL))
 
 // Calls returns the calls with these ids, newest first if there are no more than wire.MaxLimit.
+// Of two workloads' calls with one id, the first received comes first.
 func (s *Store) Calls(ctx context.Context, ids []uuid.UUID, withBodies bool) ([]wire.Call, error) {
 	var query strings.Builder
 	if err := readCalls.Execute(&query, struct {
@@ -58,9 +59,10 @@ func (s *Store) Attempts(ctx context.Context, key Key, withPayloads bool) ([]wir
 	}
 	query := `SELECT attempt, started_at, duration_us / 1000, workload, agent, method, status, outcome, cause, error, request_id,
 			request_type, toInt64(request_size), request_truncated, response_type, toInt64(response_size), response_truncated, ` + payloads + `
-		FROM records
-		WHERE created_at = fromUnixTimestamp64Milli({created:Int64}) AND id = {id:UUID} AND workload = {workload:String}
-		ORDER BY attempt, witnessed DESC, started_at LIMIT 1 BY order_id`
+		FROM (SELECT * FROM records
+			WHERE created_at = fromUnixTimestamp64Milli({created:Int64}) AND id = {id:UUID} AND workload = {workload:String}
+			ORDER BY evidence DESC LIMIT 1 BY order_id)
+		WHERE evidence != 1 ORDER BY attempt, started_at`
 	rows, err := s.conn.Query(ctx, query, clickhouse.Named("created", call.CreatedAt(key.ID).UnixMilli()),
 		clickhouse.Named("id", key.ID.String()), clickhouse.Named("workload", key.Workload))
 	attempts, err := collect(rows, err, func(row driver.Rows, a *wire.Attempt) error {
@@ -97,8 +99,10 @@ type Answer struct {
 
 // Answers returns an Answer for each request that has led to an attempt at one of these calls.
 func (s *Store) Answers(ctx context.Context, ids []uuid.UUID) ([]Answer, error) {
-	const query = `SELECT id, request_id, toBool(max(outcome = 'delivered')) FROM records
-		WHERE attempt > 0 AND notEmpty(request_id) AND ` + amongIDs + ` GROUP BY id, request_id`
+	const query = `SELECT id, request_id, toBool(max(delivered)) FROM (
+			SELECT id, request_id, max(outcome = 'delivered') AS delivered FROM records
+			WHERE attempt > 0 AND notEmpty(request_id) AND ` + amongIDs + ` GROUP BY id, request_id, order_id HAVING max(evidence) != 1)
+		GROUP BY id, request_id`
 	answers, err := queryByIDs(ctx, s, query, ids, func(row driver.Rows, a *Answer) error {
 		return row.Scan(&a.CallID, &a.RequestID, &a.Delivered)
 	})

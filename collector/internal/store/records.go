@@ -21,8 +21,20 @@ type Row struct {
 	Owner     string
 	Attempt   uint32    // 0 for the live attempt
 	RequestID uuid.UUID // the audit entry or bulk retry that asked for it
-	Presumed  bool      // its agent went silent; the real record replaces it
+	Evidence  Evidence
 }
+
+// Evidence is how an attempt is known.
+type Evidence uint8
+
+const (
+	Witnessed Evidence = iota // its agent reported it
+	Presumed                  // its agent went silent
+	Voided                    // it was presumed, and then proved not to have been made
+)
+
+// stored is the column's value. The row with the higher replaces the other.
+func (e Evidence) stored() uint8 { return [...]uint8{Presumed: 0, Voided: 1, Witnessed: 2}[e] }
 
 // InsertRows stores attempts durably, and marks their minutes for counting.
 func (s *Store) InsertRows(ctx context.Context, rows []Row) error {
@@ -72,12 +84,7 @@ func (w *columnWriter) writeAll() {
 	column(w, func(r *Row) uuid.UUID { return r.OrderID })
 	column(w, func(r *Row) uint32 { return r.Attempt })
 	column(w, func(r *Row) uuid.UUID { return r.RequestID })
-	column(w, func(r *Row) uint8 {
-		if r.Presumed {
-			return 0
-		}
-		return 1
-	})
+	column(w, func(r *Row) uint8 { return r.Evidence.stored() })
 	column(w, func(r *Row) string { return r.API })
 	column(w, func(r *Row) string { return r.Owner })
 	column(w, func(r *Row) bool { return r.Unlisted })

@@ -1,5 +1,5 @@
 -- Calls evenly spaced over a period, to 20 APIs and 5 unlisted hosts; one in 50 fails.
-INSERT INTO records (created_at, id, workload, witnessed, api, owner, unlisted, started_at, duration_us, method, url,
+INSERT INTO records (created_at, id, workload, evidence, api, owner, unlisted, started_at, duration_us, method, url,
     status, outcome, api_failure, state, reason, request_body, response_body, has_sealed)
 WITH
     {end:Int64} - intDiv(number * {period:Int64}, {calls:UInt64}) AS ms,
@@ -9,7 +9,7 @@ WITH
 SELECT
     fromUnixTimestamp64Milli(toInt64(ms)),
     toUUID(concat(leftPad(hex(ms), 12, '0'), '7000', leftPad(hex(hash), 16, '0'))),
-    concat('workload-', toString(hash % 3)), 1,
+    concat('workload-', toString(hash % 3)), 2,
     multiIf(which = 0, 'crm', which < 20, concat('api-', toString(which)), concat('host-', toString(which))),
     if(which = 0, 'sales', 'others'), which >= 20,
     fromUnixTimestamp64Milli(toInt64(ms)), hash % 900000, 'POST', concat('http://127.0.0.1:1/orders/', toString(number)),

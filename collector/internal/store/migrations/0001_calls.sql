@@ -7,7 +7,7 @@ CREATE TABLE IF NOT EXISTS records (
     order_id UUID COMMENT 'Zero for the live attempt',
     attempt UInt32 COMMENT '0 for the live attempt',
     request_id UUID COMMENT 'The audit entry or bulk retry that asked for this attempt',
-    witnessed UInt8 COMMENT '0 for an attempt presumed lost with its agent, which its real record replaces',
+    evidence UInt8 COMMENT '0 presumed lost with its agent, 1 proved not to have been made, 2 reported by its agent',
     api LowCardinality(String),
     owner LowCardinality(String),
     unlisted Bool,
@@ -39,9 +39,10 @@ CREATE TABLE IF NOT EXISTS records (
     response_truncated Bool,
     has_sealed Bool,
     sealed String CODEC(NONE),
+    received_at DateTime64(3, 'UTC') MATERIALIZED now64(3) COMMENT 'Says whose id it is, if another workload repeats it' CODEC(Delta, LZ4),
     INDEX by_start started_at TYPE minmax GRANULARITY 1,
     INDEX by_attempt attempt TYPE minmax GRANULARITY 1
-) ENGINE = {{.Replicated}}ReplacingMergeTree(witnessed)
+) ENGINE = {{.Replicated}}ReplacingMergeTree(evidence)
 PARTITION BY toDate(created_at)
 ORDER BY (created_at, id, workload, order_id)
 SETTINGS index_granularity = 4096, min_bytes_for_wide_part = 67108864, fsync_after_insert = 1, fsync_part_directory = 1, old_parts_lifetime = 60;
@@ -184,7 +185,7 @@ CREATE VIEW IF NOT EXISTS calls (
 FROM (SELECT * FROM records FINAL WHERE order_id = toUUID('00000000-0000-0000-0000-000000000000')) AS r
 LEFT JOIN (SELECT * FROM call_states FINAL) AS s
     ON r.created_at = s.created_at AND r.id = s.id AND r.workload = s.workload
-ANY LEFT JOIN (SELECT created_at, order_id, response_body FROM records WHERE attempt > 0 AND witnessed) AS last
+ANY LEFT JOIN (SELECT created_at, order_id, response_body FROM records WHERE attempt > 0 AND evidence = 2) AS last
     ON r.created_at = last.created_at AND s.last_order_id = last.order_id
 ANY LEFT JOIN (SELECT api, workload, reason FROM queue_holds FINAL) AS h
     ON r.api = h.api AND r.workload = h.workload
@@ -221,7 +222,7 @@ CREATE VIEW IF NOT EXISTS attempts (
     api, owner, workload, agent, started_at, duration_us / 1000 AS duration_ms, method, url, status, outcome, cause, error,
     api_failure, would_refuse, request_headers, request_body, request_size, response_headers, response_body, response_size,
     trace_id, created_at
-FROM records FINAL;
+FROM records FINAL WHERE evidence != 1;
 
 CREATE VIEW IF NOT EXISTS api_minutes (
     minute DateTime('UTC') COMMENT 'The minute in which the attempts began',

@@ -15,9 +15,9 @@ SELECT
     -- A tunnel lasts as long as its connection, which says nothing of the API's speed.
     quantilesBFloat16StateIf(0.5, 0.95, 0.99)(toFloat32(duration_us / 1000), attempt = 0 AND outcome != 'not_sent' AND method != 'CONNECT')
 FROM records FINAL
-WHERE witnessed
+WHERE evidence = 2
     AND started_at >= toDateTime({first:UInt32}) AND started_at < toDateTime({last:UInt32} + 60)
     AND toUInt32(toStartOfMinute(started_at)) IN {minutes:Array(UInt32)}
 GROUP BY minute, api, workload
--- Repeats of a witnessed row are identical, so the index cannot hide a newer version.
+-- Repeats of a reported row are identical, so the index cannot hide a newer version.
 SETTINGS use_skip_indexes_if_final = 1

@@ -11,16 +11,16 @@ SELECT
     if(s.facts > 0, s.updated_at, r.created_at),
     {{if .Bodies}}r.request_body, if(s.retry_count > 0, last.response_body, r.response_body){{else}}'', ''{{end}}
 FROM (
-    SELECT created_at, id, workload, api, owner, method, url, status, state, outcome, reason, trace_id, duration_us
+    SELECT created_at, id, workload, api, owner, method, url, status, state, outcome, reason, trace_id, duration_us, received_at
         {{- if .Bodies}}, request_body, response_body{{end}}
     FROM records WHERE attempt = 0 AND {{.AmongIDs}} LIMIT 1 BY id, workload
 ) AS r
 LEFT JOIN (SELECT * FROM call_states FINAL WHERE {{.AmongIDs}}) AS s ON r.id = s.id AND r.workload = s.workload
 {{- if .Bodies}}
 ANY LEFT JOIN (
-    SELECT order_id, response_body FROM records WHERE attempt > 0 AND witnessed AND {{.AmongIDs}}
+    SELECT order_id, response_body FROM records WHERE attempt > 0 AND evidence = 2 AND {{.AmongIDs}}
 ) AS last ON s.last_order_id = last.order_id
 {{- end}}
 ANY LEFT JOIN (SELECT api, workload, reason FROM queue_holds FINAL) AS h ON r.api = h.api AND r.workload = h.workload
-ORDER BY r.created_at DESC, r.id DESC, r.workload
+ORDER BY r.created_at DESC, r.id DESC, r.received_at
 SETTINGS join_use_nulls = 0

@@ -1,0 +1,105 @@
+package fleet
+
+import (
+	"log/slog"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/shared/control"
+)
+
+func fleetOfOne(capacity uint32) (*Fleet, *session) {
+	f := New(Options{Log: slog.New(slog.DiscardHandler)})
+	return f, f.join("shop", &control.Hello{Capacity: capacity, Status: &control.Status{}})
+}
+
+func newOrder() *control.Retry {
+	id := uuid.New()
+	return &control.Retry{OrderId: id[:]}
+}
+
+func small(orders int) []int { return slices.Repeat([]int{1}, orders) }
+
+func TestLargeCallsTakeMoreRoom(t *testing.T) {
+	f, _ := fleetOfOne(256)
+	megabytes := slices.Repeat([]int{SlotsFor(make([]byte, 1<<20))}, 200)
+	require.Equal(t, 22, f.Reserve("shop", "crm", megabytes).Len())
+
+	f, _ = fleetOfOne(4)
+	require.Equal(t, 1, f.Reserve("shop", "crm", megabytes).Len(), "no call is too large to be sent")
+}
+
+func TestOrdersLeftOnABrokenStreamAreTakenBack(t *testing.T) {
+	f, agent := fleetOfOne(16)
+	slots, unsent := f.Reserve("shop", "crm", small(3)), 0
+	for i := range 2 {
+		require.True(t, slots.Send(i, newOrder(), time.Now().Add(time.Hour), func() { unsent++ }))
+	}
+	f.recall(agent)
+	require.Equal(t, 2, unsent)
+	require.False(t, slots.Send(2, newOrder(), time.Now().Add(time.Hour), nil))
+}
+
+func TestASlowAPILeavesRoomForOthers(t *testing.T) {
+	f, _ := fleetOfOne(16)
+	slow := f.Reserve("shop", "slow", small(100))
+	require.Equal(t, 12, slow.Len())
+	require.Equal(t, 3, f.Room("shop", "quick"))
+	require.Zero(t, f.Room("another", "quick"))
+	slow.Free()
+	require.Equal(t, 12, f.Room("shop", "quick"))
+}
+
+func TestRacingBatchesNeverOverfillAnAgent(t *testing.T) {
+	f, agent := fleetOfOne(16)
+	var sent atomic.Int32
+	var batches sync.WaitGroup
+	for range 8 {
+		batches.Go(func() {
+			slots := f.Reserve("shop", "crm", small(5))
+			defer slots.Free()
+			for i := range slots.Len() {
+				if slots.Send(i, newOrder(), time.Now().Add(time.Hour), nil) {
+					sent.Add(1)
+				}
+			}
+		})
+	}
+	batches.Wait()
+	require.EqualValues(t, 12, sent.Load())
+	require.Len(t, agent.orders, 12)
+}
+
+func TestAnExpiredOrderStaysHome(t *testing.T) {
+	f, agent := fleetOfOne(4)
+	slots := f.Reserve("shop", "crm", small(1))
+	require.False(t, slots.Send(0, newOrder(), time.Now().Add(-time.Second), nil))
+	slots.Free()
+	require.Empty(t, agent.orders)
+	require.Equal(t, 3, f.Room("shop", "crm"))
+}
+
+func TestAnAgentWhoseGateRefusedIsEasedBackIn(t *testing.T) {
+	f, agent := fleetOfOne(16)
+	order := newOrder()
+	require.True(t, f.Reserve("shop", "crm", small(1)).Send(0, order, time.Now().Add(time.Hour), nil))
+	now := agent.statusAt
+	agent.noteFinished(&control.Finished{OrderId: order.GetOrderId(), Gated: true}, now)
+	require.Zero(t, agent.room("crm", now))
+	require.Equal(t, 1, agent.room("crm", now.Add(easeOffFor)))
+	require.Zero(t, agent.room("other", now.Add(silentAfter)), "a silent agent gets nothing")
+}
+
+func TestADelayedStatusDoesNotMoveTheAgentsClock(t *testing.T) {
+	var agent session
+	start := time.Now()
+	agent.noteStatus(&control.Status{ClockMs: 1000}, start)
+	agent.noteStatus(&control.Status{ClockMs: 2000}, start.Add(10*time.Second))
+	require.EqualValues(t, 10_900, agent.clockAt(start.Add(10*time.Second)), "11 s, less the 1% allowed for drift")
+}

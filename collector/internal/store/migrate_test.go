@@ -1,0 +1,84 @@
+package store
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/ClickHouse/clickhouse-go/v2"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/outrigger-io/outrigger/collector/internal/devstack/chtest"
+)
+
+func TestMain(m *testing.M) { chtest.Main(m) }
+
+func open(t *testing.T, dsn string) *Store {
+	s, err := Open(t.Context(), dsn)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+func TestCollectorsMigrateAMissingDatabaseAtOnce(t *testing.T) {
+	dsn := chtest.Engine(t).DSN("made_by_migrate")
+	var collectors errgroup.Group
+	for range 4 {
+		s := open(t, dsn)
+		collectors.Go(func() error { return s.Migrate(t.Context()) })
+	}
+	require.NoError(t, collectors.Wait())
+
+	s := open(t, dsn)
+	count := func(query string) (n uint64) {
+		require.NoError(t, s.conn.QueryRow(t.Context(), query).Scan(&n), query)
+		return n
+	}
+	for _, view := range []string{"calls", "attempts", "breaker_events", "health_events", "audit", "api_minutes", "breaker_open_7d"} {
+		require.Zero(t, count("SELECT count() FROM "+view))
+	}
+	all, err := migrations(engines{})
+	require.NoError(t, err)
+	require.EqualValues(t, len(all), count("SELECT uniqExact(name) FROM migrations"))
+
+	noted := count("SELECT count() FROM migrations")
+	require.NoError(t, s.Migrate(t.Context()))
+	require.Equal(t, noted, count("SELECT count() FROM migrations"), "nothing is applied again")
+}
+
+// The embedded engine cannot replicate, but it can parse and it knows its table engines.
+func TestEveryTableOfAReplicatedDatabaseIsReplicated(t *testing.T) {
+	s := open(t, chtest.DSN(t))
+	all, err := migrations(engines{Replicated: "Replicated"})
+	require.NoError(t, err)
+	tables := 0
+	for _, m := range all {
+		for _, statement := range m.statements {
+			var engine string
+			var replicates bool
+			const query = `SELECT extract(formatQuerySingleLine({sql:String}), 'ENGINE = ([A-Za-z]+)') AS engine,
+				toBool(engine IN (SELECT name FROM system.table_engines WHERE supports_replication))`
+			require.NoError(t, s.conn.QueryRow(t.Context(), query, clickhouse.Named("sql", statement)).Scan(&engine, &replicates), statement)
+			if strings.Contains(statement, "CREATE TABLE") {
+				require.True(t, replicates, "%s: %s", m.name, engine)
+				tables++
+			}
+		}
+	}
+	require.Positive(t, tables)
+}
+
+func TestCheckVersion(t *testing.T) {
+	for _, version := range []string{"24.8.1.2684", "24.10.1", "25.1.3", "26.7.3.19"} {
+		require.NoError(t, CheckVersion(version))
+	}
+	for _, version := range []string{"18.16.1", "23.12.6", "24.7.9"} {
+		require.ErrorIs(t, CheckVersion(version), ErrTooOld)
+	}
+}
+
+func TestABadDSNIsNotQuoted(t *testing.T) {
+	_, err := Open(t.Context(), "clickhouse://user:hunter2@127.0.0.1:port/db")
+	require.ErrorContains(t, err, "invalid port")
+	require.NotContains(t, err.Error(), "hunter2")
+}
