@@ -44,15 +44,18 @@ func (c *credentials) remember(api *policy.API, header http.Header, now time.Tim
 }
 
 // refresh replaces the headers of a call made at the given time with values
-// seen since. An older one would undo a token that another agent's call carried.
-func (c *credentials) refresh(api *policy.API, header http.Header, made time.Time) {
+// seen since, and returns the old ones. An older one would undo a token that another agent's call carried.
+func (c *credentials) refresh(api *policy.API, header http.Header, made time.Time) (replaced http.Header) {
+	replaced = http.Header{}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, name := range api.Retry.RefreshHeaders {
 		if newest := c.newest[credentialName{api.Name, name}]; newest.seen.After(made) {
-			header[http.CanonicalHeaderKey(name)] = newest.values
+			name = http.CanonicalHeaderKey(name)
+			replaced[name], header[name] = header[name], newest.values
 		}
 	}
+	return replaced
 }
 
 // fingerprint tells one set of refresh_headers from another. It is keyed, so

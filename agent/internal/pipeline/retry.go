@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"slices"
 	"time"
 
 	"github.com/outrigger-io/outrigger/shared/call"
@@ -45,12 +44,12 @@ func (p *Pipeline) Retry(ctx context.Context, order *control.Retry) (gated bool)
 	}
 
 	header := a.request.Header
-	p.credentials.refresh(api, header, call.CreatedAt(a.ID))
+	a.RequestHeader, a.Replaced = header, p.credentials.refresh(api, header, call.CreatedAt(a.ID))
 	a.API, a.Record.API = api, api.Name
 	a.Method, a.URL, a.Keyed = sealed.Method, sealed.Origin+sealed.Target, hasKey(api, header)
 	a.Credentials = fingerprint(a.config.keys.Keys[0], api, header)
 	// A request transform may bring credentials of its own, which only sending can test.
-	if a.Credentials == order.RejectedCredentials && !slices.ContainsFunc(api.Transforms, changesRequests) {
+	if a.Credentials == order.RejectedCredentials && !api.TransformsRequests() {
 		a.decline(call.CauseSameLogin, "")
 		return false
 	}
@@ -65,7 +64,6 @@ func (p *Pipeline) Retry(ctx context.Context, order *control.Retry) (gated bool)
 		a.Declined = true
 		return true
 	}
-	a.RequestHeader = header
 	a.setBody(sealed.Body)
 	if !a.send(attemptCtx, int(order.Attempt)) {
 		a.Declined = a.Outcome == call.NotSent && a.Cause == call.CauseAgentLost
@@ -116,8 +114,6 @@ func staysWithin(api *policy.API, request *http.Request) bool {
 	named.Host = cmp.Or(request.Host, named.Host)
 	return api.Covers(request.URL) && api.Covers(&named)
 }
-
-func changesRequests(t policy.Transform) bool { return t.Phase != policy.PhaseResponse }
 
 func unsealedRequest(sealed *seal.Request) (*http.Request, error) {
 	u, err := url.ParseRequestURI(sealed.Origin + sealed.Target)

@@ -62,10 +62,13 @@ func TestARetryWaitsForFreshCredentials(t *testing.T) {
 	declined := r.next()
 	require.True(t, declined.Declined)
 	require.Equal(t, call.CauseSameLogin, declined.Cause)
+	require.Equal(t, "old", declined.RequestHeader.Get("Authorization"), "the recorder needs it to clean the URL")
 
 	r.do(r.request("GET", "", "Authorization", "new"))
 	r.Retry(t.Context(), order)
-	require.Equal(t, call.Delivered, r.next().Outcome)
+	delivered := r.next()
+	require.Equal(t, call.Delivered, delivered.Outcome)
+	require.Equal(t, "old", delivered.Replaced.Get("Authorization"))
 }
 
 func TestOrdersThatAreNotTried(t *testing.T) {
@@ -136,4 +139,10 @@ func TestProbes(t *testing.T) {
 		r.Probe(t.Context(), &control.Probe{Api: "gone"})
 		require.True(t, r.next().Declined)
 	}
+}
+
+func TestAProbeGivesUpAfterItsTimeout(t *testing.T) {
+	r := newRig(t, "health: {timeout: 100ms}", hang)
+	r.Probe(t.Context(), &control.Probe{Api: "crm"})
+	require.Equal(t, call.CauseTimeout, r.next().Cause)
 }

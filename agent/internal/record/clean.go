@@ -66,6 +66,9 @@ func (d *draft) clean(e *Exchange, logs *redact.LogFilter) {
 	for _, secret := range e.Secrets {
 		r.Learn(secret)
 	}
+	if len(e.Replaced) > 0 {
+		r.Header(d.text, e.Replaced) // only to learn its secrets
+	}
 	out.Request = d.message(e.RequestHeader, &e.RequestBody)
 	url := d.keep(r.URL(d.text, e.URL, api.Record.RedactPath))
 	logs.Remember(r)

@@ -16,6 +16,7 @@ type Exchange struct {
 	call.Record
 	API            *policy.API // nil when the agent has no settings for it
 	RequestHeader  http.Header
+	Replaced       http.Header // old credentials, which are not recorded but may be echoed in the call
 	ResponseHeader http.Header
 	RequestBody    Capture
 	ResponseBody   Capture

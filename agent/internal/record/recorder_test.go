@@ -76,12 +76,13 @@ func TestNoSecretReachesTheSpoolTheCopyOrTheLog(t *testing.T) {
 	e := exchange()
 	e.API.Record.Redact, e.API.Retry.RefreshHeaders = []string{"nickname"}, []string{"X-Login"}
 	e.RequestHeader.Set("X-Login", "s3cret-login")
+	e.Replaced = http.Header{"X-Login": {"s3cret-expired"}}
 	e.URL += "?api_key=s3cret-query"
 	e.Error = `Post "` + e.URL + `": bad s3cret-header`
 	e.Secrets, e.Sealed = []string{"s3cret-plugin"}, []byte("envelope")
 	e.RequestBody = capture(`{"nickname":"s3cret-field","name":"Ann"}`)
 	e.ResponseHeader.Set("X-Seen", "s3cret-login")
-	e.ResponseBody = capture(`{"message":"s3cret-header s3cret-query s3cret-plugin s3cret-field"}`)
+	e.ResponseBody = capture(`{"message":"s3cret-header s3cret-query s3cret-plugin s3cret-field s3cret-expired"}`)
 	require.NoError(t, recorder.Promise(t.Context(), e))
 
 	got, encoded := take(t, s, spool.Urgent)
@@ -101,6 +102,15 @@ func TestNoSecretReachesTheSpoolTheCopyOrTheLog(t *testing.T) {
 	recorder.Conceal(e.API, http.Header{"X-Login": {"not-yet-recorded"}})
 	require.Equal(t, "saw [REDACTED]", logs.Clean("saw not-yet-recorded"))
 	require.Contains(t, string(e.RequestBody.Data), "s3cret-field", "the caller's bytes are untouched")
+}
+
+func TestAPathCanBeTheSecret(t *testing.T) {
+	recorder, s := newRecorder(t, Options{})
+	e := exchange()
+	e.API.Record.RedactPath = true
+	require.NoError(t, recorder.Promise(t.Context(), e))
+	got, _ := take(t, s, spool.Urgent)
+	require.Equal(t, "https://crm.test/[REDACTED]", got.URL)
 }
 
 func TestWhichBodiesAreKept(t *testing.T) {
