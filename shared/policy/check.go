@@ -148,7 +148,7 @@ func (r *reader) checkAlert(alert Alert, key string) {
 		}
 	}
 	for i, owner := range alert.Owners {
-		if owner != r.file.Unlisted.Owner && !slices.ContainsFunc(r.file.APIs, func(api API) bool { return api.Owner == owner }) {
+		if !slices.ContainsFunc(r.file.APIs, func(api API) bool { return api.Owner == owner }) {
 			r.warn(fmt.Sprintf("%s.owners[%d]", key, i), "no API has the owner %q", owner)
 		}
 	}

@@ -62,7 +62,7 @@ func defaultRetention() Retention {
 // nobody chose: no credentials, bodies, retries or probes.
 func unlistedFrom(defaults API) API {
 	api := defaults
-	api.Inspect = false
+	api.Owner, api.Inspect = "", false
 	api.TLS = TLS{CAFile: defaults.TLS.CAFile}
 	api.Breaker.Mode = Observe
 	api.Retry = Defaults().Retry
@@ -85,21 +85,24 @@ type file struct {
 
 // misplaced holds the keys of an API that would do nothing in these two places.
 var misplaced = map[string]string{
-	"defaults.name":            ownKey,
-	"defaults.title":           ownKey,
-	"defaults.match":           ownKey,
-	"unlisted.name":            ownKey,
-	"unlisted.title":           ownKey,
-	"unlisted.match":           ownKey,
-	"unlisted.workloads":       listedKey,
-	"unlisted.inspect":         listedKey,
-	"unlisted.tls":             listedKey,
-	"unlisted.retry":           listedKey,
-	"unlisted.health":          listedKey,
-	"unlisted.transforms":      listedKey,
-	"unlisted.record.bodies":   listedKey,
-	"unlisted.record.max_body": listedKey,
-	"unlisted.record.seal":     listedKey,
+	"defaults.name":                     ownKey,
+	"defaults.title":                    ownKey,
+	"defaults.match":                    ownKey,
+	"unlisted.name":                     ownKey,
+	"unlisted.title":                    ownKey,
+	"unlisted.match":                    ownKey,
+	"unlisted.owner":                    listedKey,
+	"unlisted.breaker.max_open_percent": listedKey,
+	"unlisted.breaker.rationale":        listedKey,
+	"unlisted.workloads":                listedKey,
+	"unlisted.inspect":                  listedKey,
+	"unlisted.tls":                      listedKey,
+	"unlisted.retry":                    listedKey,
+	"unlisted.health":                   listedKey,
+	"unlisted.transforms":               listedKey,
+	"unlisted.record.bodies":            listedKey,
+	"unlisted.record.max_body":          listedKey,
+	"unlisted.record.seal":              listedKey,
 }
 
 const (

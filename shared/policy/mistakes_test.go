@@ -61,6 +61,8 @@ func TestMistakesNameLineKeyAndFix(t *testing.T) {
 		{"apis: [{name: crm, match: 'ftp://a.example.com'}]", "must start with https://"},
 		{"bypass: [a.example.com/path]", "bypassed as a whole"},
 		{"defaults: {name: x}", "belongs to one API"},
+		{"unlisted: {owner: platform}", "does not apply to unlisted hosts"},
+		{"unlisted: {breaker: {max_open_percent: 5}}", "does not apply to unlisted hosts"},
 		{"unlisted: {retry: {mode: manual}}", "does not apply to unlisted hosts"},
 		{"alerts: [{type: email, url: 'smtp://mail.example.com'}]", `needs "from" and "to"`},
 		{"alerts: [{type: slack, url: hooks.example.com}]", "must start with https://"},
