@@ -104,6 +104,15 @@ func ParseDuration(text string) (time.Duration, error) {
 	return d, nil
 }
 
+// ParseSize reads a size as the policy does: 64KiB, 1MB, or bare bytes.
+func ParseSize(text string) (float64, error) {
+	bytes, err := parseBytes(strings.TrimSpace(text))
+	if err != nil {
+		return 0, fmt.Errorf("%.100q %w", text, err)
+	}
+	return bytes, nil
+}
+
 func parseNanoseconds(text string) (total float64, err error) {
 	if seconds, err := parseNumber(text); err == nil {
 		return seconds * float64(time.Second), nil

@@ -59,7 +59,7 @@ func TestMistakesGetAClearError(t *testing.T) {
 	require.NoError(t, err)
 	defer taken.Close()
 	for flag, want := range map[string]string{
-		"--spool-size=lots":                "not a size such as 256MiB",
+		"--spool-size=lots":                "is not a size",
 		"--spool-size=256":                 "not between 1MiB and 1TiB",
 		"--allow-clients=everyone":         "not an address or a range",
 		"--token=":                         "give --token or --token-file",

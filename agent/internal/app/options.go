@@ -3,14 +3,12 @@ package app
 import (
 	"fmt"
 	"log/slog"
-	"math"
 	"net/netip"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/outrigger-io/outrigger/agent/internal/spool"
+	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
 // Options are the agent's flags.
@@ -47,18 +45,11 @@ type Options struct {
 // Size is the spool's cap in bytes.
 type Size int64
 
-var sizeSyntax = regexp.MustCompile(`^(\d+(?:\.\d+)?) ?(?:([kmgt])(i?))?b?$`)
-
 // UnmarshalText reads a number of bytes, or one with a unit such as MB or MiB.
 func (s *Size) UnmarshalText(text []byte) error {
-	parts := sizeSyntax.FindStringSubmatch(strings.ToLower(strings.TrimSpace(string(text))))
-	if parts == nil {
-		return fmt.Errorf("%q is not a size such as 256MiB", text)
-	}
-	bytes, _ := strconv.ParseFloat(parts[1], 64) // too large a number is +Inf
-	if parts[2] != "" {
-		base := map[string]float64{"": 1000, "i": 1024}[parts[3]]
-		bytes *= math.Pow(base, float64(1+strings.Index("kmgt", parts[2])))
+	bytes, err := policy.ParseSize(string(text))
+	if err != nil {
+		return err
 	}
 	if bytes < spool.MinSize || bytes > 1<<40 {
 		return fmt.Errorf("%q is not between 1MiB and 1TiB", text)

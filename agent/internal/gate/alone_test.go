@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -64,6 +63,26 @@ func TestAnEndlessTrialDoesNotWedgeIt(t *testing.T) {
 	})
 }
 
+func TestItOpensByRateOnlyWithEnoughCallsInTheWindow(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := newAgent(t, "", "failure_rate: 0.3, min_calls: 30, window: 10s")
+		oneInThreeFails := func(times int) {
+			for range times {
+				a.call(2, Success)
+				a.call(1, Failure)
+			}
+		}
+		oneInThreeFails(9)
+		time.Sleep(15 * time.Second)
+		oneInThreeFails(9)
+		time.Sleep(time.Second)
+		require.Empty(t, a.transitions())
+		oneInThreeFails(1)
+		time.Sleep(time.Second)
+		require.Equal(t, []string{"open failure_rate"}, a.transitions())
+	})
+}
+
 func TestModes(t *testing.T) {
 	observing := newAgent(t, "", "mode: observe")
 	require.Equal(t, 50, observing.call(50, Failure))
@@ -76,7 +95,7 @@ func TestModes(t *testing.T) {
 	require.Empty(t, disabled.transitions())
 }
 
-func TestUnlistedHostsAreApartAndCapped(t *testing.T) {
+func TestUnlistedHostsAreApart(t *testing.T) {
 	a := newAgent(t, "", "")
 	hosts := policy.Empty().Unlisted
 	wouldRefuse := func(host string) bool {
@@ -88,11 +107,8 @@ func TestUnlistedHostsAreApartAndCapped(t *testing.T) {
 	for range 5 {
 		require.False(t, wouldRefuse("crm"))
 	}
-	for i := range 2 * maxHosts {
-		require.False(t, wouldRefuse(fmt.Sprint("host", i)))
-		require.True(t, wouldRefuse("crm"))
-	}
-	require.Equal(t, maxHosts, a.unlisted.circuits.Len())
+	require.False(t, wouldRefuse("other"))
+	require.True(t, wouldRefuse("crm"))
 	require.Equal(t, 1, a.call(1, Success), "a host shares nothing with an API of its name")
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"compress/zlib"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -11,10 +12,9 @@ import (
 
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
-)
 
-// maxZstdWindow is what RFC 9659 allows in HTTP.
-const maxZstdWindow = 8 << 20
+	"github.com/outrigger-io/outrigger/agent/internal/coding"
+)
 
 // encodingOf returns the Content-Encoding, or "" for none.
 func encodingOf(header http.Header) string {
@@ -33,27 +33,11 @@ func unknownEncoding(encoding string) error {
 }
 
 func decode(body []byte, encoding string, limit int64) (plain []byte, err error) {
-	var r io.Reader = bytes.NewReader(body)
-	switch encoding {
-	case "":
+	if encoding == "" {
 		return body, nil
-	case "gzip":
-		r, err = gzip.NewReader(r)
-	case "deflate":
-		r, err = zlib.NewReader(r)
-	case "br":
-		r = brotli.NewReader(r)
-	case "zstd":
-		var decoder *zstd.Decoder
-		if decoder, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow)); err == nil {
-			defer decoder.Close()
-			r = decoder
-		}
-	default:
-		return nil, unknownEncoding(encoding)
 	}
-	if err == nil {
-		plain, err = io.ReadAll(io.LimitReader(r, limit+1))
+	if plain, err = coding.Inflate(nil, body, encoding, limit); errors.Is(err, coding.ErrUnknown) {
+		return nil, unknownEncoding(encoding)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w is not valid %s: %w", errBody, encoding, err)

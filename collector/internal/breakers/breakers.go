@@ -5,8 +5,7 @@
 // the other way: ClickHouse is their truth, and Redis is restored from it.
 //
 // Collectors are equal and take no lock. An event's id is derived from what
-// happened, so storing it twice leaves one row, and whoever first claims the id
-// in Redis announces it.
+// happened, so storing it twice leaves one row.
 package breakers
 
 import (
@@ -37,9 +36,6 @@ type Options struct {
 	Login    *Login // nil when the agents' login is not the collector's to make
 }
 
-// Transition is a change of the fleet's breaker.
-type Transition = store.BreakerEvent
-
 // Status is where an API's breaker stands.
 type Status struct {
 	State       breaker.State
@@ -51,9 +47,8 @@ type Status struct {
 // Breakers follows the fleet's breakers.
 type Breakers struct {
 	Options
-	conn      *breaker.Conn // for writing; the watcher has its own
-	listeners []func(Transition)
-	wake      chan struct{} // the historian has work
+	conn *breaker.Conn // for writing; the watcher has its own
+	wake chan struct{} // the historian has work
 
 	mu          sync.Mutex
 	board       *breaker.Board
@@ -74,12 +69,6 @@ func New(o Options) (*Breakers, error) {
 		return nil, fmt.Errorf("register the breakers' metrics: %w", err)
 	}
 	return b, nil
-}
-
-// OnTransition adds a listener, and must come before Run. Each transition
-// reaches the listeners of one collector. A listener must not block.
-func (b *Breakers) OnTransition(listener func(Transition)) {
-	b.listeners = append(b.listeners, listener)
 }
 
 // Run works until ctx ends, whatever becomes of Redis and ClickHouse.

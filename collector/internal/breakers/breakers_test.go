@@ -12,7 +12,7 @@ import (
 
 const logKey = "outrigger:v1:breaker:{b}:log"
 
-func TestTwoCollectorsStoreAndAnnounceEachTransitionOnce(t *testing.T) {
+func TestTwoCollectorsStoreEachTransitionOnce(t *testing.T) {
 	w := newWorld(t)
 	w.trip() // before any collector runs
 	require.NoError(t, w.redis.RPush(t.Context(), logKey, "garbage").Err())
@@ -21,14 +21,10 @@ func TestTwoCollectorsStoreAndAnnounceEachTransitionOnce(t *testing.T) {
 	w.ask()
 	w.pass()
 	w.history("open/failure_threshold", "half_open/cooldown_over", "closed/trials_passed")
-	eventually(t, func() bool {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		return len(w.announced) >= 3 && w.redis.LLen(t.Context(), logKey).Val() == 0
-	})
+	eventually(t, func() bool { return w.redis.LLen(t.Context(), logKey).Val() == 0 })
 	stopOne()
 	stopTwo()
-	require.ElementsMatch(t, []string{"failure_threshold", "cooldown_over", "trials_passed"}, w.announced)
+	w.history("open/failure_threshold", "half_open/cooldown_over", "closed/trials_passed")
 }
 
 func TestAnEmptiedRedisEndsTheOpenPeriod(t *testing.T) {

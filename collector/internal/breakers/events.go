@@ -37,13 +37,13 @@ func (b *Breakers) after(last store.BreakerEvent, to breaker.State, reason break
 	}
 }
 
-// record stores events that did not come from Redis's log, and announces them.
+// record stores events that did not come from Redis's log.
 func (b *Breakers) record(ctx context.Context, events ...store.BreakerEvent) error {
 	if err := b.Store.InsertBreakerEvents(ctx, events...); err != nil {
 		return err
 	}
 	for _, e := range events {
-		b.announce(ctx, e)
+		b.logChange(e)
 	}
 	return nil
 }
@@ -73,4 +73,8 @@ func (b *Breakers) observing(name string, unlisted bool) bool {
 		api = p.Unlisted
 	}
 	return api != nil && api.Breaker.Mode == policy.Observe
+}
+
+func (b *Breakers) logChange(e store.BreakerEvent) {
+	b.Log.Info("breaker changed", "api", e.API, "from", e.From, "to", e.To, "reason", e.Reason)
 }

@@ -23,7 +23,7 @@ import (
 
 func TestMain(m *testing.M) { chtest.Main(m) }
 
-// world is the stores that a test's collectors share, and what they announced.
+// world is the stores that a test's collectors share.
 type world struct {
 	t      *testing.T
 	server *testenv.RedisServer
@@ -32,9 +32,6 @@ type world struct {
 	api    *policy.API
 	policy *policy.Policy
 	seq    int64
-
-	mu        sync.Mutex
-	announced []string
 }
 
 func newWorld(t *testing.T) *world {
@@ -65,11 +62,6 @@ func (w *world) collector() (b *Breakers, stop func()) {
 		Meter: noop.Meter{}, Redis: w.redis, RedisURL: w.server.URL,
 	})
 	require.NoError(w.t, err)
-	b.OnTransition(func(t Transition) {
-		w.mu.Lock()
-		defer w.mu.Unlock()
-		w.announced = append(w.announced, string(t.Reason))
-	})
 	return b, background(w.t, func(ctx context.Context) { _ = b.Run(ctx) })
 }
 

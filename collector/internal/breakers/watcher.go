@@ -7,13 +7,8 @@ import (
 	"github.com/outrigger-io/outrigger/shared/breaker"
 )
 
-const (
-	announcedKey = "outrigger:v1:announced:"
-	announcedFor = 7 * 24 * time.Hour
-
-	// maxUnstored bounds memory while ClickHouse is down. What is lost past it shows as a resync.
-	maxUnstored = 20_000
-)
+// maxUnstored bounds memory while ClickHouse is down. What is lost past it shows as a resync.
+const maxUnstored = 20_000
 
 // watch keeps the board current. It never waits on ClickHouse.
 func (b *Breakers) watch(ctx context.Context) {
@@ -75,7 +70,7 @@ func (b *Breakers) read(ctx context.Context, conn *breaker.Conn) error {
 	signal(b.wake)
 	for _, e := range fresh {
 		if e.Valid() {
-			b.announce(ctx, b.eventOf(e))
+			b.logChange(b.eventOf(e))
 		}
 	}
 	return nil
@@ -85,16 +80,5 @@ func (b *Breakers) read(ctx context.Context, conn *breaker.Conn) error {
 func (b *Breakers) learn(api string, o breaker.Override) {
 	if o.Since > b.overrides[api].Since {
 		b.overrides[api] = o
-	}
-}
-
-// announce prefers a repeated alert to a lost one when Redis does not answer.
-func (b *Breakers) announce(ctx context.Context, t Transition) {
-	if first, err := b.Redis.SetNX(ctx, announcedKey+t.ID.String(), 1, announcedFor).Result(); err == nil && !first {
-		return
-	}
-	b.Log.Info("breaker changed", "api", t.API, "from", t.From, "to", t.To, "reason", t.Reason)
-	for _, listener := range b.listeners {
-		listener(t)
 	}
 }

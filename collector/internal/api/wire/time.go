@@ -2,28 +2,11 @@ package wire
 
 import (
 	"fmt"
-	"math"
-	"strconv"
 	"strings"
 	"time"
-)
 
-// ParseDuration reads "90s", "1h30m", "7d", "2w" or a bare number of seconds. It refuses negative ones.
-func ParseDuration(text string) (time.Duration, error) {
-	if d, err := time.ParseDuration(text); err == nil && d >= 0 {
-		return d, nil
-	}
-	number, unit := text, time.Second
-	if n, ok := strings.CutSuffix(text, "d"); ok {
-		number, unit = n, 24*time.Hour
-	} else if n, ok := strings.CutSuffix(text, "w"); ok {
-		number, unit = n, 7*24*time.Hour
-	}
-	if n, err := strconv.ParseFloat(number, 64); err == nil && n >= 0 && n*float64(unit) < math.MaxInt64 {
-		return time.Duration(n * float64(unit)), nil
-	}
-	return 0, fmt.Errorf("%.40q is not a duration such as 90s, 2h or 7d", text)
-}
+	"github.com/outrigger-io/outrigger/shared/policy"
+)
 
 var timeLayouts = []string{
 	time.RFC3339Nano, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly,
@@ -45,7 +28,7 @@ func ParseTime(text string, now time.Time) (time.Time, error) {
 		}
 	}
 	// A bare number could as well be a year or a Unix time, so it is refused.
-	if d, err := ParseDuration(text); err == nil && strings.ContainsAny(text, "smhdw") {
+	if d, err := policy.ParseDuration(text); err == nil && strings.ContainsAny(text, "smhdw") {
 		return now.Add(-d), nil
 	}
 	return time.Time{}, fmt.Errorf("%.40q is not a time such as 2h, 2026-03-01 or 2026-03-01T14:00:00Z", text)

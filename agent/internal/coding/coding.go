@@ -1,0 +1,58 @@
+// Package coding undoes an HTTP body's Content-Encoding.
+package coding
+
+import (
+	"bytes"
+	"compress/flate"
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
+)
+
+// maxWindow is the most that RFC 9659 lets a zstd body ask for.
+const maxWindow = 8 << 20
+
+// ErrUnknown is for an encoding other than gzip, deflate, br and zstd.
+var ErrUnknown = errors.New("unknown Content-Encoding")
+
+var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+// Inflate appends at most limit+1 plain bytes to dst. With an error it returns
+// as much as it could read. The encoding is in lower case.
+func Inflate(dst, data []byte, encoding string, limit int64) ([]byte, error) {
+	var reader io.Reader
+	source := bytes.NewReader(data)
+	switch encoding {
+	case "gzip", "x-gzip":
+		pooled := gzipReaders.Get().(*gzip.Reader)
+		defer gzipReaders.Put(pooled)
+		if err := pooled.Reset(source); err != nil {
+			return dst, err
+		}
+		reader = pooled
+	case "deflate":
+		var err error
+		if reader, err = zlib.NewReader(source); err != nil { // some servers leave out the zlib wrapper
+			reader = flate.NewReader(bytes.NewReader(data))
+		}
+	case "br":
+		reader = brotli.NewReader(source)
+	case "zstd":
+		decoder, err := zstd.NewReader(source, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(maxWindow))
+		if err != nil {
+			return dst, err
+		}
+		defer decoder.Close()
+		reader = decoder
+	default:
+		return dst, ErrUnknown
+	}
+	buffer := bytes.NewBuffer(dst)
+	_, err := buffer.ReadFrom(io.LimitReader(reader, limit+1))
+	return buffer.Bytes(), err
+}
