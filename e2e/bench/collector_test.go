@@ -27,7 +27,7 @@ import (
 var (
 	ingestRows  = flag.Int("ingest", 100_000, "how many records a round of BenchmarkCollectorIngest stores")
 	drainCalls  = flag.Int("drain", 30_000, "how many calls BenchmarkCollectorDrain delivers")
-	backlogSize = flag.Int("backlog", 1_000_000, "how many calls wait in BenchmarkCollectorBacklog")
+	backlogSize = flag.Int("backlog", 1_000_000, "how many calls wait in BenchmarkCollectorBacklog, and match in BenchmarkCollectorBulk")
 )
 
 const (
@@ -181,6 +181,41 @@ func BenchmarkCollectorBacklog(b *testing.B) {
 		time.Sleep(*roundTime)
 		rows = append(rows, fmt.Sprintf("%d\t%.0f MB\t%.0f MB\t%.1f%% of a core", size, memoryMB(b, in.collector.Pid(), "VmRSS"),
 			memoryMB(b, in.redis.Pid, "VmRSS"), 100*float64(cpuTime(b, in.collector.Pid())-cpu)/float64(*roundTime)))
+	}
+	printTable(b, rows)
+}
+
+// BenchmarkCollectorBulk starts a bulk retry of a tenth of the calls and then of all, and stops each after -drain deliveries.
+func BenchmarkCollectorBulk(b *testing.B) {
+	in := startIntake(b)
+	rows, stored := []string{"matched\tto start\tretries/s\tcollector peak RSS"}, 0
+	for _, size := range []int{*backlogSize / 10, *backlogSize} {
+		in.ship(size-stored, func(i int) call.Record {
+			r := in.promised(i)
+			r.Promised = false
+			return r
+		})
+		stored = size - *drainCalls
+		in.collector.Restart() // forgets the peak of ingest
+		agent := harness.StartAgent(b, harness.AgentOptions{Collector: in.collector.GRPC})
+		var bulk struct {
+			ID                 string
+			Matched, Delivered int
+		}
+		asked := time.Now()
+		in.collector.Do(b, http.MethodPost, "/bulk-retries", map[string]string{"api": "crm"}).Decode(b, &bulk)
+		started := time.Now()
+		for seen := 0; seen < *drainCalls; seen = bulk.Delivered {
+			harness.Eventually(b, "more deliveries", func() bool {
+				time.Sleep(time.Second)
+				in.collector.Get(b, "/bulk-retries/"+bulk.ID, &bulk)
+				return bulk.Delivered > seen
+			})
+		}
+		rows = append(rows, fmt.Sprintf("%d\t%.1f s\t%.0f\t%.0f MB", bulk.Matched, started.Sub(asked).Seconds(),
+			float64(bulk.Delivered)/time.Since(started).Seconds(), memoryMB(b, in.collector.Pid(), "VmHWM")))
+		require.Equal(b, http.StatusOK, in.collector.Do(b, http.MethodDelete, "/bulk-retries/"+bulk.ID, nil).Status)
+		require.NoError(b, agent.Stop())
 	}
 	printTable(b, rows)
 }

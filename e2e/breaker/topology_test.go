@@ -15,7 +15,7 @@ import (
 
 const dataNode = "save \"\"\nrepl-diskless-sync-delay 0\nmasteruser " + user + "\nmasterauth " + password + "\n"
 
-// cycle opens a breaker from one agent, and closes it from another.
+// cycle opens a breaker from one agent, closes it from another, and has a retry delivered.
 func cycle(t *testing.T, f *fleet, a api) {
 	f.trip(t, 0, a)
 	f.agree(t, a, open)
@@ -23,6 +23,11 @@ func cycle(t *testing.T, f *fleet, a api) {
 	harness.Eventually(t, "a trial", func() bool { return f.call(t, 1, a) == http.StatusOK })
 	f.agree(t, a, closed)
 	f.history(t, a, "fleet", "failure_threshold", "cooldown_over", "trials_passed")
+
+	a.SetStatus(http.StatusTooManyRequests)
+	id := harness.Send(t, f.clients[0], http.MethodPost, a.URL+"/owed", "").Header.Get("Outrigger-Call-Id")
+	a.SetStatus(http.StatusOK)
+	f.db.WaitSQL(t, "SELECT state, retry_count > 0 FROM calls WHERE id = '"+id+"'", "success\t1")
 }
 
 func requireAgentLogin(t *testing.T, s server) {

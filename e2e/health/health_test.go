@@ -110,6 +110,7 @@ func TestHealthAndAlerts(t *testing.T) {
 		require.Equal(t, "sales", paused.Owner)
 		require.True(t, strings.HasSuffix(paused.URL, "/apis/crm"), paused.URL)
 		gauge(t, "0")
+		require.Contains(t, second.Do(t, http.MethodGet, "/apis/crm", nil).Body, `"health":{"state":"unhealthy"`)
 
 		require.Equal(t, http.StatusAccepted, harness.Send(t, client, http.MethodPost, crm.URL+"/leads", "ada").Status)
 		clickhouse.WaitSQL(t, "SELECT state, reason FROM calls WHERE api = 'crm'", "retrying\tunhealthy")
@@ -130,6 +131,13 @@ func TestHealthAndAlerts(t *testing.T) {
 		})
 		in.one(t, "flaky", "breaker_opened")
 		in.one(t, "flaky", "open_time_breach")
+		var flaky struct {
+			Breaker struct {
+				OpenPercent float64 `json:"open_percent_7d"`
+			}
+		}
+		second.Do(t, http.MethodGet, "/apis/flaky", nil).Decode(t, &flaky)
+		require.Positive(t, flaky.Breaker.OpenPercent)
 		require.Equal(t, http.StatusOK, second.Do(t, http.MethodPost, "/apis/flaky/breaker", map[string]string{"state": "closed"}).Status)
 		in.one(t, "flaky", "breaker_closed")
 	})

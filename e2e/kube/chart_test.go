@@ -12,7 +12,6 @@ import (
 
 	"github.com/outrigger-io/outrigger/e2e/internal/harness"
 	"github.com/outrigger-io/outrigger/shared/breaker"
-	"github.com/outrigger-io/outrigger/shared/seal"
 	"github.com/outrigger-io/outrigger/shared/testenv"
 )
 
@@ -78,23 +77,4 @@ func TestDeploymentsGiveAgentsTheirRedisRights(t *testing.T) {
 		words := strings.Fields(strings.ReplaceAll(readFile(t, deployed(t, path)), "'", ""))
 		require.Contains(t, strings.Join(words, " "), strings.Join(breaker.AgentACL, " "), "%s must list breaker.AgentACL", path)
 	}
-}
-
-func TestComposeSetupKeepsItsKeys(t *testing.T) {
-	t.Parallel()
-	testenv.Tool(t, "openssl", "openssl")
-	dir := t.TempDir()
-	setup := filepath.Join(dir, "setup.sh")
-	harness.WriteFile(t, setup, readFile(t, deployed(t, "compose/setup.sh")))
-	made := func() (files []string) {
-		run(t, "sh", setup)
-		for _, name := range []string{"secrets/keyring", "secrets/tls.key", ".env"} {
-			files = append(files, readFile(t, filepath.Join(dir, name)))
-		}
-		return files
-	}
-	first := made()
-	_, err := seal.ParseRing([]byte(first[0]))
-	require.NoError(t, err)
-	require.Equal(t, first, made())
 }

@@ -18,6 +18,7 @@ import (
 )
 
 // Pods resolve example.com to the vendor, whose certificate has that name.
+// The transform runs a plugin on the agent's read-only root.
 const policy = `
 version: 1
 defaults:
@@ -28,6 +29,7 @@ defaults:
 apis:
   - name: orders
     match: ["https://example.com/*"]
+    transforms: [{plugin: sign, config: {scheme: hmac, secret: {file: /etc/outrigger/secrets/vendor/ca.crt}}}]
   - name: reports
     match: ["https://example.com/job"]
     retry: {via: outrigger/outrigger-relay}
@@ -61,7 +63,7 @@ func (v *vendor) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	name := path.Base(r.URL.Path)
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if _, open := v.accepted[name]; !open {
+	if _, open := v.accepted[name]; !open || name != "job" && r.Header.Get("X-Signature") == "" {
 		w.WriteHeader(http.StatusServiceUnavailable)
 		return
 	}

@@ -54,6 +54,14 @@ func (s system) testBulkRetry(t *testing.T) {
 	preview := do[bulk](t, s.REST, http.StatusOK, "POST /bulk-retries", body{"api": "bulk", "since": "1h", "dry_run": true})
 	require.Equal(t, bulk{ID: preview.ID, State: "preview", Matched: 22, Queued: 20, Skipped: 2, Unsafe: 2}, preview)
 
+	for matched, filter := range map[int]body{0: {"until": "1h"}, 22: {"states": []string{"failed"}}} {
+		filter["api"], filter["dry_run"] = "bulk", true
+		require.EqualValues(t, matched, do[bulk](t, s.REST, http.StatusOK, "POST /bulk-retries", filter).Matched, filter)
+	}
+	for query, found := range map[string]int{"owner=sales&workload=local": 22, "owner=other": 0, "workload=other": 0} {
+		require.Len(t, get[list[call]](t, s.REST, "/calls?api=bulk&"+query).Items, found, query)
+	}
+
 	do[body](t, s.REST, http.StatusOK, "POST /apis/bulk/pause", nil)
 	stopped := do[bulk](t, s.REST, http.StatusOK, "POST /bulk-retries", body{"api": "bulk"})
 	harness.Eventually(t, "the calls to be queued", func() bool { return get[bulk](t, s.REST, "/bulk-retries/"+stopped.ID).Queued == 20 })

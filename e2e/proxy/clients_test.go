@@ -2,19 +2,12 @@ package proxy_test
 
 import (
 	"crypto/rand"
-	"crypto/sha256"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
-	"regexp"
-	"strings"
 	"testing"
-	"time"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
-	sigv4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/stretchr/testify/require"
 
 	"github.com/outrigger-io/outrigger/e2e/internal/harness"
@@ -68,34 +61,4 @@ func (s *site) runClients(t *testing.T, launcher []string, names ...string) {
 			s.expect(t, "SELECT api, state, request_body, response_body FROM calls WHERE url = '"+url+"'", "vendor\tsuccess\t"+name+"\tpong")
 		})
 	}
-}
-
-// signedRequest has the vendor sign again what reached it, as AWS does.
-func signedRequest(t *testing.T, w *way) {
-	const body = `{"TableName": "orders"}`
-	now := time.Now()
-	signAs := func(request *http.Request, body string) string {
-		login := aws.Credentials{AccessKeyID: "AKIDEXAMPLE", SecretAccessKey: "example", SessionToken: "session"}
-		require.NoError(t, sigv4.NewSigner().SignHTTP(t.Context(), login, request, fmt.Sprintf("%x", sha256.Sum256([]byte(body))), "dynamodb", "eu-west-1", now))
-		return request.Header.Get("Authorization")
-	}
-	handler, requests := watch(say(""))
-	request := w.request(t, "POST", strings.NewReader(body), handler, "Content-Type", "application/x-amz-json-1.0", "X-Amz-Meta-Note", "two  spaces")
-	request.URL.Path, request.URL.RawPath, request.URL.RawQuery = "/a b/c/d=", "/a%20b/c%2Fd%3D", "z=1&a=%2F+x&empty="
-	signAs(request, body)
-	response, _ := w.do(t, request)
-
-	got := receive(t, requests)
-	arrived, err := http.NewRequest(got.Method, "https://"+got.Host+got.RequestURI, io.NopCloser(strings.NewReader(got.body)))
-	require.NoError(t, err)
-	arrived.ContentLength = got.ContentLength
-	claimed := got.Header.Get("Authorization")
-	for name := range strings.SplitSeq(regexp.MustCompile(`SignedHeaders=([^,]+)`).FindStringSubmatch(claimed)[1], ";") {
-		if name != "host" && name != "content-length" {
-			arrived.Header[http.CanonicalHeaderKey(name)] = got.Header.Values(name)
-		}
-	}
-	require.Equal(t, claimed, signAs(arrived, got.body))
-	require.NotEqual(t, claimed, signAs(arrived, got.body+" "))
-	w.expectAttempts(t, response.Header, "outcome, position(request_headers, 'Signature=')", "delivered\t0")
 }

@@ -60,7 +60,7 @@ func newSettings(t *testing.T, s *site) *settings {
     outcomes:
       - {status: [200], json: {ok: false}, outcome: permanent, trips_breaker: false}
       - {status: [403], body_contains: LIMIT, outcome: transient, trips_breaker: true}
-      - {status: [5xx], header: {Should-Retry: "false"}, outcome: permanent}
+      - {status: [5xx], header: {Should-Retry: "false"}, outcome: permanent, trips_breaker: false}
   - {name: slow, match: [<slow>], timeout: 2s}
   - {name: others, match: [<others>], workloads: [billing]}
   - {name: pinned, match: [<pinned>], inspect: false}
@@ -125,7 +125,8 @@ func (p *settings) run(t *testing.T, stack *harness.Stack) {
 			{200, `{"ok": false}`, "", "permanent\tfalse"},
 			{403, "OVER LIMIT", "", "transient\ttrue"},
 			{403, "no", "", "permanent\tfalse"},
-			{500, "", "false", "permanent\ttrue"},
+			{500, "", "false", "permanent\tfalse"},
+			{500, "", "true", "unknown\ttrue"},
 		} {
 			response := call(t, trusting, "rules", func(w http.ResponseWriter, _ *http.Request) {
 				w.Header().Set("Should-Retry", c.header)

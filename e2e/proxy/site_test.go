@@ -243,4 +243,5 @@ var cases = []struct {
 	{"huge bodies", hugeBodies},
 	{"own port", ownPort},
 	{"sigv4", signedRequest},
+	{"aws-sdk", awsClient},
 }

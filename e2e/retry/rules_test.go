@@ -34,6 +34,8 @@ var apiRules = map[string]string{
 	"three":    `max_retries: 3`,
 	"brief":    `max_age: 2s, backoff: {initial: 1h, max: 1h}`,
 	"slow":     `backoff: {initial: 1h, max: 1h}`,
+	"hasty":    `timeout: 200ms`,
+	"trickle":  `rate: 0.001`,
 	"login":    `refresh_headers: [Authorization]`,
 }
 
@@ -154,6 +156,30 @@ func TestOutcomesAndLimits(t *testing.T) {
 		for _, request := range sent[1:] {
 			require.Equal(t, sent[0].Header.Get("Idempotency-Key"), request.Header.Get("Idempotency-Key"))
 		}
+	})
+
+	t.Run("timeout", func(t *testing.T) {
+		c := s.subject(t, "hasty")
+		var hits atomic.Int64
+		c.answer(func(w http.ResponseWriter, r *http.Request) {
+			if hits.Add(1) > 1 {
+				<-r.Context().Done()
+			}
+			w.WriteHeader(http.StatusServiceUnavailable)
+		})
+		id, _ := c.send("POST")
+		c.await(id, "failed/unsafe_to_repeat/1")
+		require.Equal(t, "timeout\t1", s.SQL(t, "SELECT cause, duration_ms < 60000 FROM attempts WHERE attempt = 1 AND call_id = '"+id+"'"))
+	})
+
+	t.Run("rate", func(t *testing.T) {
+		c := s.subject(t, "trickle", 503, 503, 503, 400)
+		for range 3 {
+			c.send("POST")
+		}
+		const overdue = "SELECT count() FROM calls WHERE api = 'trickle' AND next_retry_at < now() - 2"
+		s.WaitSQL(t, overdue, "2")
+		harness.Eventually(t, "the one retry that the rate allows", func() bool { return len(c.received()) == 4 })
 	})
 
 	t.Run("retry-after", func(t *testing.T) {

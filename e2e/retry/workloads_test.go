@@ -58,3 +58,22 @@ retention: {calls: ` + retention + "}\n"
 	require.Equal(t, "payload", accepted[1].Body)
 	require.Equal(t, "Bearer of-the-job", accepted[1].Header.Get("Authorization"))
 }
+
+func TestThePolicySaysHowLongHistoryIsKept(t *testing.T) {
+	t.Parallel()
+	clickhouse, redis := harness.StartClickHouse(t), harness.StartRedis(t)
+	policy := defaults + `  - {name: crm, match: ["http://127.0.0.1:1/*"]}` + "\n"
+	options := harness.CollectorOptions{PolicyFile: harness.PolicyFile(t, policy), Redis: redis.URL, ClickHouse: clickhouse.DSN}
+	collector := harness.StartCollector(t, options)
+	for _, action := range []string{"pause", "resume", "pause", "resume"} {
+		require.Equal(t, http.StatusOK, collector.Do(t, http.MethodPost, "/apis/crm/"+action, struct{}{}).Status)
+	}
+	clickhouse.SQL(t, "INSERT INTO rollups (minute, api) VALUES (now() - 3600, 'crm')")
+	const kept = `SELECT (SELECT count() FROM health_events) >= 4, (SELECT count() FROM audit WHERE action = 'pause'), (SELECT count() FROM api_minutes)`
+	clickhouse.WaitSQL(t, kept, "1\t2\t1")
+
+	harness.WriteFile(t, options.PolicyFile, policy+"retention: {events: 1s, audit: 1s, rollups: 1s}\n")
+	clickhouse.WaitSQL(t, "SELECT max(time) < now() - 2 FROM audit WHERE action = 'resume'", "1")
+	collector.Restart() // or the next removal is an hour away
+	clickhouse.WaitSQL(t, kept, "0\t0\t0")
+}

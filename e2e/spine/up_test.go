@@ -81,12 +81,13 @@ func TestUpRestartsItsProcessesAndLeavesNoneBehind(t *testing.T) {
 func TestUpUsesTheServersItIsGiven(t *testing.T) {
 	t.Parallel()
 	vendor, clickhouse, redis := harness.NewVendor(t), harness.StartClickHouse(t), harness.StartRedis(t)
-	stack := harness.Up(t, crmPolicy(vendor, "1s"), harness.Args("--clickhouse", clickhouse.DSN, "--redis", redis.URL))
+	stack := harness.Up(t, crmPolicy(vendor, "1s"), harness.Args("--clickhouse", clickhouse.DSN, "--redis", redis.URL), harness.Agents(2))
+	require.Len(t, stack.Agents, 2)
 	require.Zero(t, stack.ClickHouse.Pid)
 	require.Zero(t, stack.Redis.Pid)
 	require.Equal(t, redis.URL, stack.Redis.URL)
 
-	curl(t, stack.Agents[0].Proxy, vendor.URL+"/orders", "mine")
+	curl(t, stack.Agents[1].Proxy, vendor.URL+"/orders", "mine")
 	require.NoError(t, stack.Process.Stop())
 	require.Equal(t, "mine", clickhouse.SQL(t, "SELECT request_body FROM calls"), "a clean stop hands every record over")
 }
