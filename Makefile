@@ -5,20 +5,25 @@ MODULES := agent collector e2e plugins shared
 LDFLAGS := -s -w $(foreach p,shared/version plugins/sdk,-X github.com/outrigger-io/outrigger/$p.Version=$(VERSION))
 PROGRAMS := ./agent/cmd/... ./collector/cmd/... ./plugins/cmd/...
 
-# One set of flags for every target, so that they share the build cache.
+# One set of flags for every target, so that they share the build cache. The
+# programs are stripped, so compiling debug information would be wasted.
 export CGO_ENABLED := 0
-export GOFLAGS := -trimpath -buildvcs=false
-export PATH := $(PATH):$(CURDIR)/.tools/test/bin:$(CURDIR)/.tools/lint/bin:$(CURDIR)/.tools/generate/bin
+export GOFLAGS := -trimpath -buildvcs=false -gcflags=all=-dwarf=false
+export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/test/bin:$(CURDIR)/.tools/bench/bin:$(CURDIR)/.tools/lint/bin:$(CURDIR)/.tools/generate/bin
 
-# The race detector needs a C compiler.
-RACE := $(if $(shell command -v cc),CGO_ENABLED=1 go test -race,go test)
-E2E := OUTRIGGER_BIN=$(CURDIR)/bin go test -count=1
+# The tools run faster with a lazy garbage collector; what they test must not inherit it.
+GO := GOGC=400 go
+TEST := $(GO) test -count=1 -vet=off -exec 'env -u GOGC'
+# The race detector needs a C compiler. Libraries build a third quicker without inlining.
+RACE := $(if $(shell command -v cc),CGO_ENABLED=1 $(TEST) -race -gcflags='all=-dwarf=false -l' -gcflags='github.com/outrigger-io/...=-dwarf=false',$(TEST))
+E2E := OUTRIGGER_BIN=$(CURDIR)/bin $(TEST)
+BENCHMARK := $(E2E) -v -p 1 -timeout 2h -run '^$$' -bench '$(or $(BENCH),.)'
 SKIPS := $(CURDIR)/.tools/skipped
 
 .PHONY: build demo test test-unit test-e2e test-tools lint generate chaos bench clean help
 
 build: ## Put the programs and the plugins in bin/
-	go build -ldflags '$(LDFLAGS)' -o bin/ $(PROGRAMS)
+	$(GO) build -ldflags '$(LDFLAGS)' -o bin/ $(PROGRAMS)
 
 demo: build ## Watch an outage and the recovery; DEMO=--exit ends it afterwards
 	bin/outrigger demo $(DEMO)
@@ -29,29 +34,35 @@ test: ## Run every test, and name any that were skipped
 	@$(MAKE) --no-print-directory -k test-unit test-e2e; code=$$?; sort -u $(SKIPS); exit $$code
 
 test-unit: test-tools ## Run the modules' own tests, under the race detector
-	$(RACE) -count=1 -vet=off $(foreach m,$(filter-out e2e,$(MODULES)),./$m/...)
+	$(RACE) $(foreach m,$(filter-out e2e,$(MODULES)),./$m/...)
 
 test-e2e: build test-tools ## Run the black-box tests on the built programs
-	$(E2E) -vet=off ./e2e/...
+	$(E2E) ./e2e/...
 
 test-tools:
 	@scripts/tools.sh test
 
 lint: ## Run the linters, and check that each module builds alone
 	@scripts/tools.sh lint
-	go vet $(foreach m,$(MODULES),./$m/...)
-	@for m in $(MODULES); do echo "GOWORK=off go build ./$$m/..."; GOWORK=off go -C $$m build ./... || exit 1; done
-	@echo golangci-lint run; golangci-lint run $(foreach m,$(MODULES),./$m/...)
+	$(GO) vet $(foreach m,$(MODULES),./$m/...)
+	@for m in $(MODULES); do echo "GOWORK=off go build ./$$m/..."; GOWORK=off $(GO) -C $$m build ./... || exit 1; done
+	@echo golangci-lint run; GOGC=400 golangci-lint run $(foreach m,$(MODULES),./$m/...)
 
 generate: ## Regenerate the checked-in generated files
 	@scripts/tools.sh generate
 	go generate $(foreach m,$(MODULES),./$m/...)
 
-chaos: build test-tools ## Run the fault tests at length
+chaos: build test-tools ## Run the fault tests at length, and the proxy's with 1 GiB bodies
 	$(E2E) -v -timeout 2h ./e2e/chaos -long
+	OUTRIGGER_TEST_HUGE=1 $(E2E) ./e2e/proxy
 
-bench: build ## Run the benchmarks; BENCH=REGEXP picks some
-	$(E2E) -timeout 2h -run '^$$' -bench '$(or $(BENCH),.)' -p 1 ./e2e/...
+bench: build ## Run the benchmarks; BENCH=REGEXP picks some, and ARGS go to those in e2e/bench
+	@scripts/tools.sh bench
+	$(BENCHMARK) ./e2e/bench $(ARGS)
+	$(BENCHMARK) -benchtime 5x ./e2e/breaker ./agent/internal/gate
+	$(BENCHMARK) -benchtime 5000x ./e2e/plugins
+	$(BENCHMARK) -benchtime 20x ./collector/internal/ops -calls 1000000
+	$(BENCHMARK) -benchtime 20x ./collector/internal/ops -calls 10000000
 
 clean: ## Remove what was built or installed here
 	rm -rf bin dist .tools

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Installs the programs of one group (test, lint or generate) that are not on
+# Installs the programs of one group (test, bench, lint or generate) that are not on
 # PATH into .tools/GROUP, from conda-forge. Without micromamba it only names
 # them: tests then skip the suites that need them.
 set -eu
@@ -13,9 +13,10 @@ PATH=$PATH:$prefix/bin
 case $group in
 test) wanted="redis-server:redis-server helm:kubernetes-helm kubectl:kubernetes-client=1.34
 	kube-apiserver:kubernetes-server=1.34 etcd:etcd promtool:prometheus docker-compose:docker-compose" ;;
+bench) wanted="redis-server:redis-server caddy:caddy mitmdump:mitmproxy" ;;
 lint) wanted="golangci-lint:golangci-lint=2.12.2" ;;
 generate) wanted="buf:buf" ;;
-*) echo "usage: $0 test|lint|generate" >&2; exit 2 ;;
+*) echo "usage: $0 test|bench|lint|generate" >&2; exit 2 ;;
 esac
 
 missing=
@@ -30,7 +31,7 @@ if [ -n "$missing" ]; then
 	# shellcheck disable=SC2086 # one word for each package
 	if ! command -v micromamba >/dev/null || ! micromamba $verb -q -y -p "$prefix" -c conda-forge $missing; then
 		echo "Could not install them with micromamba; install these yourself:$missing" >&2
-		[ "$group" = test ] || exit 1
+		[ "$group" = test ] || [ "$group" = bench ] || exit 1
 	fi
 fi
 
