@@ -64,7 +64,7 @@ func TestFailures(t *testing.T) {
 
 func TestConfigIsStrict(t *testing.T) {
 	for config, want := range map[string]string{
-		`{"label": "a"}`:     `config: unknown field "label"`,
+		`{"label": "a"}`:    `config: unknown field "label"`,
 		`{"name": 5}`:       "name: must be text; put quotes round it",
 		`{"key": "s3cret"}`: "key: write it as {file: PATH} or {env: NAME}",
 	} {
