@@ -7,11 +7,17 @@ import (
 	"mime"
 	"mime/multipart"
 	"net/http"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/outrigger-io/outrigger/shared/call"
 )
+
+// cutAuthority finds a URL that ends before its host does: with no @ yet, a password would pass for a port.
+var cutAuthority = regexp.MustCompile(`(?i)(://|:\\/\\/|%3A%2F%2F)[^/?#"<>\s]*$`)
+
+const maxAuthority = 1024
 
 // Body appends up to limit bytes of a body, inflated, and reports whether that
 // left some out. It appends nothing for a body that cannot be scanned.
@@ -21,6 +27,12 @@ func (r *Redactor) Body(dst, data []byte, header http.Header, limit int) (_ []by
 	}
 	if len(data) > limit {
 		data, cut = data[:limit], true
+	}
+	if cut || len(data) == limit {
+		tail := max(len(data)-maxAuthority, 0)
+		if at := cutAuthority.FindIndex(data[tail:]); at != nil {
+			data, cut = data[:tail+at[0]], true
+		}
 	}
 	dst, _ = r.typed(dst, data, ContentType(header))
 	return dst, cut

@@ -25,15 +25,14 @@ func (r *Redactor) Text(dst, text []byte) []byte {
 			continue
 		}
 		if bytes.HasPrefix(text[i:], []byte("://")) {
-			authority := text[i+3 : endOf(text, i+3, "/?#\"<> \r\n")]
+			authority := r.beforeSecrets(text[i+3 : endOf(text, i+3, "/?#\"<> \r\n")])
 			if at := bytes.LastIndexByte(authority, '@'); at > 0 {
 				hide(i+3, i+3+at)
 			}
 			i += 2 + len(authority)
 			continue
 		}
-		name, inQuery := nameBefore(text[copied:i])
-		if !r.isSecret(unescape(name, formEscapes)) && (!inQuery || !isSecretInQuery(name)) {
+		if _, secret := r.secretNameBefore(text[copied:i]); !secret {
 			continue
 		}
 		if from, to := r.valueAfter(text, i); from < to {
@@ -42,6 +41,24 @@ func (r *Redactor) Text(dst, text []byte) []byte {
 		}
 	}
 	return append(dst, text[copied:]...)
+}
+
+// beforeSecrets cuts an authority where a secret setting begins, as in db:1433;user=sa;password=x.
+func (r *Redactor) beforeSecrets(authority []byte) []byte {
+	for i, c := range authority {
+		if c != '=' {
+			continue
+		}
+		if name, secret := r.secretNameBefore(authority[:i]); secret && i > len(name) && authority[i-len(name)-1] != ':' {
+			return authority[:i-len(name)]
+		}
+	}
+	return authority
+}
+
+func (r *Redactor) secretNameBefore(text []byte) (name []byte, secret bool) {
+	name, inQuery := nameBefore(text)
+	return name, r.isSecret(unescape(name, formEscapes)) || inQuery && isSecretInQuery(name)
 }
 
 // nameBefore returns the name with which text ends, and whether it follows a ? or an &.
