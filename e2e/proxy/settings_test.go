@@ -3,6 +3,7 @@ package proxy_test
 import (
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -115,6 +116,26 @@ func (p *settings) run(t *testing.T, stack *harness.Stack) {
 			defer expectCalls(t, vendor, "id", "")
 		}
 		p.expectAttempts(t, call(t, trusting, "unlisted", say("a later record")).Header, "status", "200")
+	})
+	t.Run("a bypassed host may answer before it has read the request", func(t *testing.T) {
+		body, upload := io.Pipe()
+		defer upload.Close()
+		request, err := http.NewRequestWithContext(t.Context(), "POST", p.origins["bypassed"]+"/x", body)
+		require.NoError(t, err)
+		request.Header.Set(caseHeader, p.handle(func(w http.ResponseWriter, r *http.Request) {
+			control := http.NewResponseController(w)
+			_, _ = control.EnableFullDuplex(), control.Flush()
+			_, _ = io.Copy(w, r.Body)
+		}))
+		go func() { _, _ = io.WriteString(upload, "first, ") }()
+		response, err := trusting.Do(request)
+		require.NoError(t, err)
+		defer response.Body.Close()
+		_, err = io.WriteString(upload, "second")
+		require.NoError(t, errors.Join(err, upload.Close()))
+		echoed, err := io.ReadAll(response.Body)
+		require.NoError(t, err)
+		require.Equal(t, "first, second", string(echoed))
 	})
 	t.Run("outcomes", func(t *testing.T) {
 		for _, c := range []struct {

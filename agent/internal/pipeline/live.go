@@ -58,10 +58,7 @@ func (p *Pipeline) Forward(request *http.Request, resolved netip.AddrPort) *http
 
 	response := l.run()
 	response.Header[call.HeaderCallID] = []string{l.ID.String()}
-	if uploaded, _ := l.upload.state(); !uploaded && request.ProtoMajor == 1 {
-		response.Close = true // the rest of the request is still on the wire
-	}
-	return response
+	return closeIfEarly(response, request, l.upload)
 }
 
 func (l *live) run() *http.Response {

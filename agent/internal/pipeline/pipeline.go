@@ -9,6 +9,7 @@ package pipeline
 import (
 	"context"
 	"crypto/x509"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/netip"
@@ -108,9 +109,23 @@ func (p *Pipeline) Close() { p.upstream.Close() }
 
 // pass sends a call to a bypassed host: no gate, no record, no header of ours.
 func (p *Pipeline) pass(request *http.Request, resolved netip.AddrPort) *http.Response {
+	upload := whole(nil)
+	if request.Body != http.NoBody {
+		upload = &tee{source: request.Body}
+		request.Body = io.NopCloser(upload)
+	}
 	response, err := p.upstream.Send(request.Context(), nil, request, resolved)
 	if err != nil {
-		return problemOf(err.Cause, err, 0).Response()
+		response = problemOf(err.Cause, err, 0).Response()
+	}
+	return closeIfEarly(response, request, upload)
+}
+
+// closeIfEarly marks a reply that comes while the request is still on the wire.
+// To keep such a connection, an HTTP/1 server would discard the rest of the body.
+func closeIfEarly(response *http.Response, request *http.Request, upload *tee) *http.Response {
+	if uploaded, _ := upload.state(); !uploaded && request.ProtoMajor == 1 {
+		response.Close = true
 	}
 	return response
 }
