@@ -87,8 +87,9 @@ spec:
 		require.NotContains(t, own, "https_proxy")
 		require.Contains(t, warnings, "keeps its own HTTPS_PROXY, https_proxy, SSL_CERT_FILE")
 		require.Contains(t, hidden["NO_PROXY"], ",$(NO_PROXY)")
+		require.Contains(t, hidden["no_proxy"], ",$(NO_PROXY)")
 		require.NotContains(t, hidden, "JAVA_TOOL_OPTIONS")
-		require.Contains(t, hidden["_JAVA_OPTIONS"], "trustStore=")
+		require.Contains(t, hidden["JDK_JAVA_OPTIONS"], "trustStore=")
 
 		for _, mount := range p.Spec.Containers[0].VolumeMounts {
 			require.True(t, mount.ReadOnly && (mount.Name == "outrigger-trust" || strings.HasPrefix(mount.Name, "kube-api-access")), mount.Name)
@@ -113,6 +114,11 @@ spec:
 		require.NotNil(t, p.Spec.SecurityContext.FSGroup)
 		require.Contains(t, redirect, "198.51.100.0/24 --exempt-ports=5432,6379")
 		require.Contains(t, warnings, "unknown annotation outrigger.io/mood")
+	})
+
+	t.Run("the agent fits in a pod-level budget", func(t *testing.T) {
+		p, _ := c.admit(t, "labelled", "{metadata: {annotations: {outrigger.io/mode: transparent}}, spec: {resources: {limits: {memory: 200Mi}}}}")
+		require.Equal(t, []string{"outrigger-agent", "outrigger-redirect"}, names(p.Spec.InitContainers))
 	})
 
 	t.Run("a pod that cannot have the agent is admitted with the reason", func(t *testing.T) {

@@ -35,6 +35,7 @@ type sidecar struct {
 	directHosts   []string
 	directRanges  []string
 	directPorts   []string
+	resources     corev1.ResourceRequirements // of each added container, before annotations
 	warnings      []string
 }
 
@@ -49,10 +50,15 @@ func newSidecar(t *template, pod *corev1.Pod, collectorCA string) (*sidecar, err
 	s := &sidecar{
 		template: t, pod: pod, collectorCA: collectorCA,
 		agent:       *t.Agent.DeepCopy(),
+		resources:   t.Agent.Resources,
 		volumes:     slices.Clone(t.Volumes),
 		directHosts: slices.Clone(t.DirectHosts),
 	}
 	s.agent.RestartPolicy = new(corev1.ContainerRestartPolicyAlways) // a native sidecar
+	if pod.Spec.Resources != nil {
+		s.resources = corev1.ResourceRequirements{} // the defaults might not fit in the pod's budget
+	}
+	s.agent.Resources = *s.resources.DeepCopy()
 	for _, prefix := range t.DirectRanges {
 		s.directRanges = append(s.directRanges, prefix.String())
 	}
@@ -88,7 +94,7 @@ func (s *sidecar) addRedirect() {
 
 // helper is a one-off init container, confined as the agent is.
 func (s *sidecar) helper(name, image string) corev1.Container {
-	return corev1.Container{Name: name, Image: image, Resources: *s.Agent.Resources.DeepCopy(), SecurityContext: s.agent.SecurityContext.DeepCopy()}
+	return corev1.Container{Name: name, Image: image, Resources: *s.resources.DeepCopy(), SecurityContext: s.agent.SecurityContext.DeepCopy()}
 }
 
 func (s *sidecar) checkClashes() error {

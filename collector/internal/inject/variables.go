@@ -27,7 +27,7 @@ func (s *sidecar) connect(p *patch, path string, c corev1.Container) {
 		switch i := env.index(v.Name); {
 		case v.Kind == appenv.JavaOptions && env.hidden(v.Name):
 			// A reference to a variable that turns out to be unset stays as text, and
-			// would stop a JVM from starting. The JVM reads this second variable too.
+			// would stop a JVM from starting. Java 9 and later read this second variable too.
 			if env.index(secondJavaVariable) < 0 {
 				added = append(added, corev1.EnvVar{Name: secondJavaVariable, Value: v.Value})
 			} else {
@@ -35,7 +35,8 @@ func (s *sidecar) connect(p *patch, path string, c corev1.Container) {
 			}
 		case v.Kind == appenv.HostList && env.hidden(v.Name):
 			// The kubelet expands the reference. If unset it stays as text, and matches no host.
-			added = append(added, corev1.EnvVar{Name: v.Name, Value: v.Value + ",$(" + v.Name + ")"})
+			// Clients read one spelling only, so each gets what either held.
+			added = append(added, corev1.EnvVar{Name: v.Name, Value: v.Value + ",$(NO_PROXY),$(no_proxy)"})
 		case v.Kind == appenv.Proxy && env.hasOwnProxy(v):
 			kept = append(kept, v.Name)
 		case i < 0:
@@ -60,7 +61,8 @@ func (s *sidecar) connect(p *patch, path string, c corev1.Container) {
 	}
 }
 
-const secondJavaVariable = "_JAVA_OPTIONS"
+// Unlike _JAVA_OPTIONS, this gives way to the command line.
+const secondJavaVariable = "JDK_JAVA_OPTIONS"
 
 // environment is what can be known of a container's variables at admission.
 type environment struct{ corev1.Container }
