@@ -37,9 +37,10 @@ func curl(method, address string, attempt wire.Attempt) string {
 	if attempt.RequestBody != nil {
 		body = *attempt.RequestBody
 	}
+	summarized := strings.HasPrefix(strings.ToLower(attempt.Request.ContentType), "multipart/")
 	switch {
 	case body == "" && attempt.Request.Size == 0:
-	case body == "", attempt.Request.Truncated, attempt.RequestBodyEncoding == wire.Base64, len(body) > maxShownText, strings.ContainsRune(body, 0):
+	case body == "", summarized, attempt.Request.Truncated, attempt.RequestBodyEncoding == wire.Base64, len(body) > maxShownText, strings.ContainsRune(body, 0):
 		// Part of a body must not pass for the whole; the person supplies the file.
 		lines = append(lines, "--data-binary @request-body")
 	default:

@@ -30,9 +30,11 @@ func TestCurlLineGivesBackTheRecordedText(t *testing.T) {
 }
 
 func TestCurlLineNeverSendsPartOfABody(t *testing.T) {
-	line := curl(http.MethodPut, "http://127.0.0.1/", wire.Attempt{Request: wire.Message{Truncated: true}, Bodies: wire.Bodies{RequestBody: new("start")}})
-	require.NotContains(t, line, "start")
-	require.Contains(t, line, "@request-body")
+	for _, request := range []wire.Message{{Truncated: true}, {ContentType: "multipart/form-data"}} {
+		line := curl(http.MethodPut, "http://127.0.0.1/", wire.Attempt{Request: request, Bodies: wire.Bodies{RequestBody: new("start")}})
+		require.NotContains(t, line, "start")
+		require.Contains(t, line, "@request-body")
+	}
 }
 
 func TestBodiesAreFormattedAndNotChanged(t *testing.T) {
