@@ -66,7 +66,7 @@ func compareCPU(b *testing.B, l load, contenders ...contender) {
 
 func BenchmarkAgentPlainHTTP(b *testing.B) {
 	s := startPinnedSystem(b)
-	compareCPU(b, load{duration: *roundTime}, s.plain(), s.startNginx(b), s.startSquid(b), s.startCaddy(b, false))
+	compareCPU(b, load{duration: *roundTime}, s.plain(), s.startNginx(b), s.startSquid(b), s.startCaddy(b, false), s.startFloor(b))
 	s.verify()
 }
 

@@ -48,7 +48,10 @@ type intake struct {
 }
 
 func startIntake(b *testing.B) *intake {
-	in := &intake{b: b, database: harness.StartClickHouse(b), redis: harness.StartRedis(b), origin: "http://" + startOrigin(b).Origin, bodies: documents(1)}
+	in := &intake{b: b, database: harness.StartClickHouse(b), redis: harness.StartRedis(b), origin: "http://" + startOrigin(b).Origin}
+	for seed := range uint64(32) { // too many for ClickHouse to find repeats within a compressed block
+		in.bodies = append(in.bodies, documents(seed)...)
+	}
 	line, keyring := seal.NewRingLine(), filepath.Join(b.TempDir(), "keyring")
 	harness.WriteFile(b, keyring, line)
 	ring, err := seal.ParseRing([]byte(line))

@@ -9,7 +9,7 @@ import (
 )
 
 // capacity is how many retries run at once. As many probes may run beside them.
-const capacity = 256
+const capacity = 1024
 
 // orders counts the orders under way, over all streams.
 type orders struct {

@@ -31,7 +31,7 @@ func newClient(d *dialer, config *tls.Config, via *url.URL) *client {
 			TLSHandshakeTimeout:    handshakeTimeout,
 			DisableCompression:     true,
 			MaxIdleConns:           1024,
-			MaxIdleConnsPerHost:    256,
+			MaxIdleConnsPerHost:    1024,
 			IdleConnTimeout:        idleTimeout,
 			ExpectContinueTimeout:  continueWait,
 			MaxResponseHeaderBytes: maxHeaderBytes,

@@ -16,7 +16,7 @@ const (
 	probeStartWithin = 5 * time.Second
 	// slotBytes is how much of an envelope fits in one slot. A large call takes
 	// several, which bounds the memory that retries use in an agent.
-	slotBytes = 128 << 10
+	slotBytes = 32 << 10
 )
 
 // SlotsFor is how many slots the order for an envelope takes.

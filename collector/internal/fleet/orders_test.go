@@ -27,9 +27,9 @@ func newOrder() *control.Retry {
 func small(orders int) []int { return slices.Repeat([]int{1}, orders) }
 
 func TestLargeCallsTakeMoreRoom(t *testing.T) {
-	f, _ := fleetOfOne(256)
+	f, _ := fleetOfOne(1024)
 	megabytes := slices.Repeat([]int{SlotsFor(make([]byte, 1<<20))}, 200)
-	require.Equal(t, 22, f.Reserve("shop", "crm", megabytes).Len())
+	require.Equal(t, 24, f.Reserve("shop", "crm", megabytes).Len())
 
 	f, _ = fleetOfOne(4)
 	require.Equal(t, 1, f.Reserve("shop", "crm", megabytes).Len(), "no call is too large to be sent")
