@@ -165,9 +165,14 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 
 // settle waits, for as long as there is progress, until every spool is empty and no call is owed.
 func (s *system) settle() {
+	s.drainBacklog() // first, since a spool is seldom empty while retries flow
 	for _, agent := range s.agents {
 		harness.Eventually(s.t, "the spool to drain", func() bool { return spooled(s.t, agent) == 0 })
 	}
+	s.drainBacklog()
+}
+
+func (s *system) drainBacklog() {
 	for last := ""; last != "0"; {
 		harness.Eventually(s.t, "the backlog to shrink from "+last, func() bool {
 			owed, err := s.clickhouse.TrySQL("SELECT count() FROM calls WHERE state = 'retrying'")
