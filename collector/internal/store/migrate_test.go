@@ -1,6 +1,8 @@
 package store
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -66,6 +68,20 @@ func TestEveryTableOfAReplicatedDatabaseIsReplicated(t *testing.T) {
 		}
 	}
 	require.Positive(t, tables)
+}
+
+// A database skips a migration that it has had, so a change needs a new one.
+func TestReleasedMigrationsNeverChange(t *testing.T) {
+	for name, sum := range map[string]string{
+		"0001_calls.sql":     "4480730b0683570a",
+		"0002_breakers.sql":  "7945776e01d44522",
+		"0003_health.sql":    "e74e641367a716a5",
+		"0004_operators.sql": "f333cf5b47d14d6d",
+	} {
+		text, err := migrationFiles.ReadFile("migrations/" + name)
+		require.NoError(t, err)
+		require.Equal(t, sum, fmt.Sprintf("%.8x", sha256.Sum256(text)), name)
+	}
 }
 
 func TestCheckVersion(t *testing.T) {
