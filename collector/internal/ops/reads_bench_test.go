@@ -23,9 +23,7 @@ var (
 //go:embed testdata/seed.sql
 var seedSQL string
 
-// BenchmarkReads times what the console's pages ask for:
-//
-//	go test ./collector/internal/ops -run '^$' -bench Reads -benchtime 20x -timeout 30m -calls 10000000
+// BenchmarkReads times what the console's pages ask for.
 func BenchmarkReads(b *testing.B) {
 	f, ctx, zero := newFixture(b), as(b, wire.Operator), time.Time{}
 	for statement := range strings.SplitSeq(seedSQL, ";\n") {
@@ -42,6 +40,12 @@ func BenchmarkReads(b *testing.B) {
 		require.NoError(b, f.o.Store.RollUp(ctx))
 	}
 	require.EqualValues(b, *storedCalls, f.count(b, "records"))
+	// Calls that came at an ordinary pace would have been merged as they came.
+	for quiet := 0; quiet < 5; quiet++ {
+		if time.Sleep(time.Second); f.count(b, "system.merges") > 0 {
+			quiet = 0
+		}
+	}
 	var oldest uuid.UUID
 	require.NoError(b, f.sql.QueryRow(ctx, "SELECT id FROM records WHERE has_sealed ORDER BY created_at LIMIT 1").Scan(&oldest))
 
