@@ -120,7 +120,7 @@ func (p *settings) run(t *testing.T, stack *harness.Stack) {
 	t.Run("a bypassed host may answer before it has read the request", func(t *testing.T) {
 		body, upload := io.Pipe()
 		defer upload.Close()
-		request, err := http.NewRequestWithContext(t.Context(), "POST", p.origins["bypassed"]+"/x", body)
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, p.origins["bypassed"]+"/x", body)
 		require.NoError(t, err)
 		request.Header.Set(caseHeader, p.handle(func(w http.ResponseWriter, r *http.Request) {
 			control := http.NewResponseController(w)
