@@ -51,6 +51,9 @@ func addressOf(addr net.Addr) netip.AddrPort {
 func refuse(conn net.Conn, response *http.Response) {
 	defer conn.Close()
 	response.Close = true
+	// Clients drop an answer that comes before their request.
+	_ = conn.SetDeadline(time.Now().Add(time.Second))
+	_, _ = conn.Read(make([]byte, 1))
 	_ = conn.SetDeadline(time.Now().Add(time.Second))
 	if response.Write(conn) == nil && closeWrite(conn) == nil {
 		// Closing on unread bytes would reset the connection, and could lose the answer.
