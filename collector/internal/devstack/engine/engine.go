@@ -9,6 +9,7 @@ package engine
 import (
 	"crypto/sha256"
 	_ "embed"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -96,7 +97,11 @@ func attachTerminal() error {
 	if err != nil {
 		return err
 	}
-	return unix.Dup2(terminal, unix.Stdin)
+	nowhere, err := unix.Open(os.DevNull, unix.O_WRONLY, 0) // for its banner; errors go to standard error
+	if err != nil {
+		return err
+	}
+	return errors.Join(unix.Dup2(terminal, unix.Stdin), unix.Dup2(nowhere, unix.Stdout))
 }
 
 func writeConfig(dir, password string) error {
