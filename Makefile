@@ -39,8 +39,10 @@ test-unit: test-tools ## Run the modules' own tests, under the race detector
 test-e2e: build test-tools ## Run the black-box tests on the built programs
 	$(E2E) ./e2e/...
 
+# If the fetch fails, the tests that need the engine say why.
 test-tools:
 	@scripts/tools.sh test
+	-@$(GO) run ./collector/tools/fetch
 
 lint: ## Run the linters, and check that each module builds alone
 	@scripts/tools.sh lint
