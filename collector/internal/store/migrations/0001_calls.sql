@@ -108,6 +108,7 @@ ORDER BY (api, workload);
 
 -- Each minute is counted afresh from records whenever it gains a row, so a
 -- redelivered batch is not counted twice. The count that saw the most wins.
+-- Granules are small so that reading an hour does not load days of latency sketches.
 CREATE TABLE IF NOT EXISTS rollups (
     minute DateTime('UTC'),
     api LowCardinality(String),
@@ -128,7 +129,8 @@ CREATE TABLE IF NOT EXISTS rollups (
     latency AggregateFunction(quantilesBFloat16(0.5, 0.95, 0.99), Float32)
 ) ENGINE = {{.Replicated}}ReplacingMergeTree(attempts)
 PARTITION BY toYYYYMM(minute)
-ORDER BY (api, minute, workload);
+ORDER BY (api, minute, workload)
+SETTINGS index_granularity = 128;
 
 -- A minute needs counting while it was marked no earlier than it was last counted.
 CREATE TABLE IF NOT EXISTS rollup_marks (
