@@ -78,5 +78,5 @@ func (s *Store) RetainHealth(ctx context.Context, cutoff time.Time) error {
 		}
 	}
 	// An alert that was spared must not look undelivered while it could still be sent.
-	return s.deleteWhere(ctx, "alert_deliveries", fmt.Sprintf("%s AND time < toDateTime(%d)", old, time.Now().AddDate(0, 0, -2).Unix()))
+	return s.deleteWhere(ctx, "alert_deliveries", fmt.Sprintf("%s AND time < toDateTime64(%d, 3)", old, time.Now().AddDate(0, 0, -2).Unix()))
 }

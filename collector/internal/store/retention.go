@@ -37,7 +37,7 @@ func (s *Store) RetainRollups(ctx context.Context, cutoff time.Time) error {
 // dropEndedDays is the cheap way, for whole days with no call to spare.
 func (s *Store) dropEndedDays(ctx context.Context, table string, cutoff time.Time) error {
 	const query = `SELECT DISTINCT _partition_id FROM {table:Identifier}
-		WHERE created_at < toStartOfDay(fromUnixTimestamp64Milli({cutoff:Int64}, 'UTC'))
+		WHERE created_at < toDateTime64(toStartOfDay(fromUnixTimestamp64Milli({cutoff:Int64}, 'UTC')), 3)
 			AND toDate(created_at) NOT IN (SELECT toDate(created_at) FROM call_states FINAL
 				WHERE created_at < fromUnixTimestamp64Milli({cutoff:Int64})
 					AND (state = 'retrying' OR updated_at >= fromUnixTimestamp64Milli({cutoff:Int64})))`

@@ -4,6 +4,9 @@
 // append-only facts, and a row in call_states that is their fold. Agents
 // deliver at least once, so every table either tolerates or replaces repeats.
 // The views are the public face; the tables may change by migration.
+//
+// Compare a DateTime64 column only with a DateTime64. An index reads "< a DateTime"
+// as "<= the second before", and so skips rows in the fraction between.
 package store
 
 import (

@@ -16,7 +16,7 @@ SELECT
     quantilesBFloat16StateIf(0.5, 0.95, 0.99)(toFloat32(duration_us / 1000), attempt = 0 AND outcome != 'not_sent' AND method != 'CONNECT')
 FROM records FINAL
 WHERE evidence = 2
-    AND started_at >= toDateTime({first:UInt32}) AND started_at < toDateTime({last:UInt32} + 60)
+    AND started_at >= toDateTime64({first:UInt32}, 3) AND started_at < toDateTime64({last:UInt32} + 60, 3)
     AND toUInt32(toStartOfMinute(started_at)) IN {minutes:Array(UInt32)}
 GROUP BY minute, api, workload
 -- Repeats of a reported row are identical, so the index cannot hide a newer version.
