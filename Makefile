@@ -8,7 +8,8 @@ PROGRAMS := ./agent/cmd/... ./collector/cmd/... ./plugins/cmd/...
 # One set of flags for every target, so that they share the build cache. The
 # programs are stripped, so compiling debug information would be wasted.
 export CGO_ENABLED := 0
-export GOFLAGS := -trimpath -buildvcs=false -gcflags=all=-dwarf=false
+# grpcnotrace leaves out templates, which would make the linker keep every unused method.
+export GOFLAGS := -tags=grpcnotrace -trimpath -buildvcs=false -gcflags=all=-dwarf=false
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/test/bin:$(CURDIR)/.tools/bench/bin:$(CURDIR)/.tools/lint/bin:$(CURDIR)/.tools/generate/bin
 
 # The tools run faster with a lazy garbage collector; what they test must not inherit it.

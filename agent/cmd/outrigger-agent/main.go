@@ -3,18 +3,15 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
 	"runtime"
 	"syscall"
 
-	"github.com/alecthomas/kong"
-
 	"github.com/outrigger-io/outrigger/agent/internal/app"
 	"github.com/outrigger-io/outrigger/agent/internal/redact"
-	"github.com/outrigger-io/outrigger/agent/internal/redirect"
-	"github.com/outrigger-io/outrigger/shared/version"
 )
 
 // headroomBytes spaces out garbage collections. The live heap is so small that they
@@ -23,35 +20,23 @@ import (
 // are never touched, so they count as live without being resident.
 const headroomBytes = 6 << 20
 
-type commands struct {
-	Serve    serve            `cmd:"" default:"withargs" help:"Run the agent (the default)."`
-	Redirect redirect.Command `cmd:"" help:"Install or remove the rules that send traffic to --transparent."`
-	Version  kong.VersionFlag `help:"Print the version."`
-}
-
-type serve struct {
-	app.Options
-}
-
-func (s *serve) Run() error {
+func serve(options app.Options) error {
 	headroom := make([]byte, headroomBytes)
 	defer runtime.KeepAlive(headroom)
 
 	logs := new(redact.LogFilter)
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: s.LogLevel, ReplaceAttr: logs.ReplaceAttr}))
+	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: options.LogLevel, ReplaceAttr: logs.ReplaceAttr}))
 	slog.SetDefault(log) // libraries that use package log are filtered too
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	return app.Run(ctx, s.Options, log, logs)
+	return app.Run(ctx, options, log, logs)
 }
 
 func main() {
-	command := kong.Parse(new(commands),
-		kong.Name("outrigger-agent"),
-		kong.Description("Carries an application's outbound HTTP calls: fails fast, records each call, and sends retries. See 'serve --help' for its flags."),
-		kong.Vars{"version": version.Version},
-	)
-	command.FatalIfErrorf(command.Run())
+	if err := newCommand(serve).Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "outrigger-agent:", err)
+		os.Exit(1)
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/require"
 
 	"github.com/outrigger-io/outrigger/agent/internal/app"
@@ -30,17 +29,37 @@ func TestBannedImports(t *testing.T) {
 	}
 }
 
-func parse(t *testing.T, args ...string) (app.Options, error) {
-	var cli commands
-	parser, err := kong.New(&cli, kong.Vars{"version": "test"})
+func parse(args ...string) (options app.Options, err error) {
+	command := newCommand(func(parsed app.Options) error {
+		options = parsed
+		return nil
+	})
+	command.SetArgs(args)
+	err = command.Execute()
+	return options, err
+}
+
+func TestVariables(t *testing.T) {
+	t.Setenv("OUTRIGGER_COLLECTOR", "127.0.0.1:1")
+	t.Setenv("OUTRIGGER_COPY_HEADERS", "Authorization=Basic YQ==,Team=sales")
+	t.Setenv("OUTRIGGER_EPHEMERAL", "true")
+	t.Setenv("OUTRIGGER_PROXY", "")
+	t.Setenv("OUTRIGGER_VERSION", "1.2.3") // an application's own
+	options, err := parse("--collector=127.0.0.1:2,127.0.0.1:3")
 	require.NoError(t, err)
-	_, err = parser.Parse(args)
-	return cli.Serve.Options, err
+	require.Equal(t, []string{"127.0.0.1:2", "127.0.0.1:3"}, options.Collector)
+	require.Equal(t, map[string]string{"Authorization": "Basic YQ==", "Team": "sales"}, options.CopyHeaders)
+	require.True(t, options.Ephemeral)
+	require.Equal(t, "127.0.0.1:7480", options.Proxy)
+
+	t.Setenv("OUTRIGGER_REDIRECT_PORTS", "443,https")
+	_, err = parse("redirect", "install")
+	require.EqualError(t, err, `OUTRIGGER_REDIRECT_PORTS: "https" is not a port`)
 }
 
 func TestFlags(t *testing.T) {
 	t.Setenv("OUTRIGGER_TRANSPARENT", "127.0.0.1:7481,[::1]:7481")
-	options, err := parse(t, "--allow-clients=10.0.0.0/8,::ffff:192.0.2.1", "--log-level=debug")
+	options, err := parse("--allow-clients=10.0.0.0/8,::ffff:192.0.2.1", "--log-level=debug")
 	require.NoError(t, err)
 	require.EqualValues(t, 256<<20, options.SpoolSize)
 	require.Equal(t, []string{"127.0.0.1:7481", "[::1]:7481"}, options.Transparent)
@@ -48,7 +67,7 @@ func TestFlags(t *testing.T) {
 	require.Equal(t, slog.LevelDebug, options.LogLevel)
 
 	for text, want := range map[string]app.Size{"512Mi": 512 << 20, "1.5 GB": 1_500_000_000, "2097152": 2 << 20} {
-		options, err = parse(t, "--spool-size="+text)
+		options, err = parse("--spool-size=" + text)
 		require.NoError(t, err)
 		require.Equal(t, want, options.SpoolSize)
 	}
@@ -72,7 +91,7 @@ func TestMistakesGetAClearError(t *testing.T) {
 		"--copy-records=otel:4317":         "must be a URL",
 		"--shutdown-timeout=0s":            "at least 1s",
 	} {
-		options, err := parse(t, "--dir="+t.TempDir(), "--token=t", "--proxy=127.0.0.1:0", "--admin=127.0.0.1:0", flag)
+		options, err := parse("--dir="+t.TempDir(), "--token=t", "--proxy=127.0.0.1:0", "--admin=127.0.0.1:0", flag)
 		if err == nil {
 			err = app.Run(t.Context(), options, slog.New(slog.DiscardHandler), new(redact.LogFilter))
 		}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/netip"
 	"path/filepath"
 	"runtime/debug"
 	"sync/atomic"
@@ -130,13 +129,9 @@ func (a *app) buildProxy() error {
 	if err != nil {
 		return err
 	}
-	var clients []netip.Prefix
-	for _, network := range o.AllowClients {
-		clients = append(clients, network.Prefix)
-	}
 	a.gate = gate.New(a.log, a.telemetry.Meter, a.recorder.Emit)
 	a.transforms = transform.NewHost(transform.Options{Dir: o.PluginDir, SocketDir: filepath.Join(o.Dir, "plugins"), Log: a.log})
 	a.pipeline = pipeline.New(pipeline.Options{Gate: a.gate, Transforms: a.transforms, Recorder: a.recorder, Roots: authority.Roots(), Log: a.log})
-	a.proxy = proxy.New(proxy.Options{Pipeline: a.pipeline, Authority: authority, AllowedClients: clients, Log: a.log})
+	a.proxy = proxy.New(proxy.Options{Pipeline: a.pipeline, Authority: authority, AllowedClients: o.AllowClients, Log: a.log})
 	return nil
 }

@@ -12,7 +12,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/alecthomas/kong"
 	"github.com/stretchr/testify/require"
 
 	"github.com/outrigger-io/outrigger/shared/testenv"
@@ -39,11 +38,10 @@ func inNamespace(t *testing.T) bool {
 }
 
 func run(args string) error {
-	ctx, err := kong.Must(&Command{}).Parse(strings.Fields(args))
-	if err != nil {
-		return err
-	}
-	return ctx.Run()
+	command := Command()
+	command.SilenceErrors, command.SilenceUsage = true, true
+	command.SetArgs(strings.Fields(args))
+	return command.Execute()
 }
 
 // serve answers each connection with one text.

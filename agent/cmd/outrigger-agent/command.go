@@ -1,0 +1,55 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/outrigger-io/outrigger/agent/internal/app"
+	"github.com/outrigger-io/outrigger/agent/internal/redirect"
+	"github.com/outrigger-io/outrigger/shared/version"
+)
+
+// newCommand uses cobra where the other programs use kong. kong finds methods by
+// name, so the linker would have to keep every method of every library: 11 MB in each pod.
+func newCommand(serve func(app.Options) error) *cobra.Command {
+	var options app.Options
+	root := &cobra.Command{
+		Use: "outrigger-agent",
+		Long: "Carries an application's outbound HTTP calls: fails fast, records each call, and sends retries.\n\n" +
+			"Each flag has a variable: --spool-size is OUTRIGGER_SPOOL_SIZE. Lists are separated by commas.",
+		Version: version.Version, Args: cobra.NoArgs, SilenceErrors: true, SilenceUsage: true,
+		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
+		PersistentPreRunE: readVariables("OUTRIGGER_"),
+		RunE:              func(*cobra.Command, []string) error { return serve(options) },
+	}
+	root.Flags().SortFlags = false
+	options.Bind(root.Flags())
+
+	rules := redirect.Command()
+	rules.Long = rules.Short + "\n\nEach flag has a variable: --to-port is OUTRIGGER_REDIRECT_TO_PORT."
+	rules.PersistentPreRunE = readVariables("OUTRIGGER_REDIRECT_")
+	root.AddCommand(rules)
+	return root
+}
+
+// readVariables sets each flag that was not given from its variable.
+func readVariables(prefix string) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, _ []string) (problems error) {
+		command.Flags().VisitAll(func(flag *pflag.Flag) {
+			name := prefix + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+			value := os.Getenv(name)
+			if flag.Changed || value == "" || flag.Annotations[cobra.FlagSetByCobraAnnotation] != nil {
+				return
+			}
+			if err := flag.Value.Set(value); err != nil {
+				problems = errors.Join(problems, fmt.Errorf("%s: %w", name, err))
+			}
+		})
+		return problems
+	}
+}
