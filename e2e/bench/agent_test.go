@@ -30,7 +30,7 @@ func interleave(b *testing.B, l load, contenders []contender, measure func(i int
 		for i, c := range contenders {
 			var profiling sync.WaitGroup
 			if *profileDir != "" && c.admin != "" && round == 0 {
-				profiling.Go(func() { saveProfile(b, c) })
+				profiling.Go(func() { saveProfile(b, c, c.name, fmt.Sprintf("profile?seconds=%d", max(1, *roundTime/time.Second))) })
 			}
 			before := cpuTime(b, c.pid)
 			latencies := l.run(b, c.route)
@@ -41,9 +41,9 @@ func interleave(b *testing.B, l load, contenders []contender, measure func(i int
 	}
 }
 
-func saveProfile(b *testing.B, c contender) {
-	profile, err := harness.TrySend(nil, http.MethodGet, fmt.Sprintf("%s/debug/pprof/profile?seconds=%d", c.admin, max(1, *roundTime/time.Second)), "")
-	name := strings.NewReplacer("/", "-", ", ", "-").Replace(b.Name()+"-"+c.name) + ".pprof"
+func saveProfile(b *testing.B, c contender, row, kind string) {
+	profile, err := harness.TrySend(nil, http.MethodGet, c.admin+"/debug/pprof/"+kind, "")
+	name := strings.NewReplacer("/", "-", ", ", "-", " ", "-").Replace(b.Name()+"-"+row) + ".pprof"
 	if assert.NoError(b, err) {
 		assert.NoError(b, os.WriteFile(filepath.Join(*profileDir, name), []byte(profile.Body), 0o644))
 	}

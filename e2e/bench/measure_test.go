@@ -20,7 +20,7 @@ var (
 	rounds     = flag.Int("rounds", 5, "how many interleaved rounds give a median")
 	outageTime = flag.Duration("outage", 10*time.Minute, "how long the collector is down in BenchmarkAgentMemory")
 	openConns  = flag.Int("open", 10_000, "how many connections BenchmarkAgentMemory holds open")
-	profileDir = flag.String("profiles", "", "a directory for CPU profiles of the agent, one for each of its rows")
+	profileDir = flag.String("profiles", "", "a directory for CPU or heap profiles of the agent, one for each of its rows")
 )
 
 // cpuTime is the user and system time of a process.

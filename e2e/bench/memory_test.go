@@ -17,6 +17,9 @@ func BenchmarkAgentMemory(b *testing.B) {
 	report := func(when string) {
 		rows = append(rows, fmt.Sprintf("%s\t%.1f\t%.1f\t%.1f", when,
 			memoryMB(b, agent.pid, "VmRSS"), memoryMB(b, agent.pid, "RssFile"), memoryMB(b, agent.pid, "VmHWM")))
+		if *profileDir != "" {
+			saveProfile(b, agent, when, "heap")
+		}
 	}
 	steady := func(duration time.Duration) {
 		s.calls += len(load{duration: duration, rate: steadyRate}.run(b, agent.route))

@@ -6,6 +6,7 @@ import (
 	logspb "go.opentelemetry.io/proto/otlp/logs/v1"
 	resourcepb "go.opentelemetry.io/proto/otlp/resource/v1"
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 )
 
 // A record travels, and lies in the spool, as an OTLP LogRecord. It is written
@@ -77,14 +78,23 @@ const (
 // ExportRequest wraps a batch from AppendOTLP without parsing it. The records
 // appear only once the request is marshalled.
 func ExportRequest(batch []byte) *collogspb.ExportLogsServiceRequest {
-	scope := &logspb.ScopeLogs{Scope: &commonpb.InstrumentationScope{Name: "outrigger", Version: formatVersion}}
-	scope.ProtoReflect().SetUnknown(batch)
+	request := new(collogspb.ExportLogsServiceRequest)
+	request.ProtoReflect().SetUnknown(append(ExportPrefix(len(batch)), batch...))
+	return request
+}
+
+// ExportPrefix is what makes a marshalled ExportLogsServiceRequest of the batch that follows it.
+func ExportPrefix(batchBytes int) []byte {
 	service := &commonpb.KeyValue{
 		Key:   "service.name",
 		Value: &commonpb.AnyValue{Value: &commonpb.AnyValue_StringValue{StringValue: "outrigger-agent"}},
 	}
-	return &collogspb.ExportLogsServiceRequest{ResourceLogs: []*logspb.ResourceLogs{{
-		Resource:  &resourcepb.Resource{Attributes: []*commonpb.KeyValue{service}},
-		ScopeLogs: []*logspb.ScopeLogs{scope},
-	}}}
+	// Neither can fail: their text is constant.
+	resource, _ := proto.Marshal(&logspb.ResourceLogs{Resource: &resourcepb.Resource{Attributes: []*commonpb.KeyValue{service}}})
+	scope, _ := proto.Marshal(&logspb.ScopeLogs{Scope: &commonpb.InstrumentationScope{Name: "outrigger", Version: formatVersion}})
+	open := func(dst []byte, field protowire.Number, start []byte) []byte {
+		dst = protowire.AppendTag(dst, field, protowire.BytesType)
+		return append(protowire.AppendVarint(dst, uint64(len(start)+batchBytes)), start...)
+	}
+	return open(nil, fieldResourceLogs, open(resource, fieldScopeLogs, scope))
 }

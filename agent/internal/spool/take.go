@@ -20,13 +20,14 @@ var buffers = sync.Pool{New: func() any { return new([]byte) }}
 
 // Batch is the records of one segment. Its taker calls either Done or Release.
 type Batch struct {
-	spool   *Spool
-	lane    *lane
-	segment *segment
-	buffer  *[]byte
-	ends    []int
-	damaged uint64
-	unread  error // why some of the file could not be read, though it may be sound
+	spool    *Spool
+	lane     *lane
+	segment  *segment
+	buffer   *[]byte
+	disowned bool
+	ends     []int
+	damaged  uint64
+	unread   error // why some of the file could not be read, though it may be sound
 }
 
 // Len is the number of records, at least 1.
@@ -39,6 +40,15 @@ func (b *Batch) Records(from, to int) []byte {
 		start = b.ends[from-1]
 	}
 	return (*b.buffer)[start:b.ends[to-1]]
+}
+
+// Disown keeps the records valid after Done or Release, by leaving their memory to the garbage collector.
+func (b *Batch) Disown() { b.disowned = true }
+
+func (b *Batch) recycle() {
+	if !b.disowned {
+		buffers.Put(b.buffer)
+	}
 }
 
 // Done deletes the batch.
@@ -54,7 +64,7 @@ func (b *Batch) Done() {
 	s.dropped[LossDamaged] += b.damaged
 	s.mu.Unlock()
 	close(b.segment.shipped)
-	buffers.Put(b.buffer)
+	b.recycle()
 	if b.damaged > 0 && b.unread == nil {
 		s.log.Warn("a spool file was damaged; its whole records were sent", "file", b.segment.path, "records", b.Len(), "damaged_parts", b.damaged)
 	}
@@ -66,7 +76,7 @@ func (b *Batch) Release() {
 	b.segment.taken, b.segment.overdue = false, true
 	b.spool.notify()
 	b.spool.mu.Unlock()
-	buffers.Put(b.buffer)
+	b.recycle()
 }
 
 // Quarantine counts record i as lost, and sets it aside for a person while there is room.

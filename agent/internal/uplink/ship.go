@@ -5,7 +5,11 @@ import (
 	"time"
 
 	collogspb "go.opentelemetry.io/proto/otlp/collector/logs/v1"
+	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/encoding/proto"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/status"
 
 	"github.com/outrigger-io/outrigger/agent/internal/spool"
@@ -63,6 +67,9 @@ func (u *Uplink) ship(ctx context.Context, batch *spool.Batch, from, to int) err
 	records, alone := batch.Records(from, to), to-from == 1
 	if alone || len(records) <= maxBatchBytes {
 		err := u.export(ctx, records)
+		if err != nil {
+			batch.Disown() // gRPC may go on reading a request that failed early
+		}
 		// For a batch of the usual size, ResourceExhausted is throttling on the way, and will pass.
 		tooLarge := status.Code(err) == codes.ResourceExhausted && len(records) > maxBatchBytes
 		if status.Code(err) != codes.InvalidArgument && !tooLarge {
@@ -83,11 +90,21 @@ func (u *Uplink) ship(ctx context.Context, batch *spool.Batch, from, to int) err
 func (u *Uplink) export(ctx context.Context, records []byte) error {
 	ctx, cancel := context.WithTimeout(ctx, exportTimeout)
 	defer cancel()
-	reply, err := collogspb.NewLogsServiceClient(u.conn).Export(ctx, call.ExportRequest(records))
+	reply, err := collogspb.NewLogsServiceClient(u.conn).Export(ctx, nil, grpc.ForceCodecV2(inPlace{encoding.GetCodecV2(proto.Name), records}))
 	if partial := reply.GetPartialSuccess(); partial.GetRejectedLogRecords() > 0 {
 		u.log.Warn("the collector dropped records", "count", partial.GetRejectedLogRecords(), "why", partial.GetErrorMessage())
 	}
 	return err
+}
+
+// inPlace sends a batch from where it lies. A marshalled copy would double the agent's largest buffers.
+type inPlace struct {
+	encoding.CodecV2
+	records []byte
+}
+
+func (c inPlace) Marshal(any) (mem.BufferSlice, error) {
+	return mem.BufferSlice{mem.SliceBuffer(call.ExportPrefix(len(c.records))), mem.SliceBuffer(c.records)}, nil
 }
 
 func (u *Uplink) quarantine(batch *spool.Batch, i int, refusal error) {
