@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -34,4 +35,14 @@ func TestRetentionDropsADayWhoseOnlyCallIsInItsLastSecond(t *testing.T) {
 	f.insert(t, attempt(midnight.Add(-time.Millisecond), 200), attempt(midnight.Add(2*time.Hour), 200))
 	require.NoError(t, f.o.Store.RetainCalls(t.Context(), midnight.Add(time.Hour)))
 	require.EqualValues(t, 1, f.count(t, "records SETTINGS apply_deleted_mask = 0"))
+}
+
+func TestAMinuteIsCountedAgainWhenItGainsACall(t *testing.T) {
+	t.Parallel()
+	f, at := newFixture(t), time.Now()
+	for calls := range 5 {
+		f.insert(t, attempt(at, 200))
+		require.NoError(t, f.o.Store.RollUp(t.Context()))
+		require.EqualValues(t, 1, f.count(t, fmt.Sprintf("api_minutes WHERE calls = %d", calls+1)))
+	}
 }

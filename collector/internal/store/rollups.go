@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
+	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
 )
@@ -13,19 +15,56 @@ import (
 //go:embed sql/count_minutes.sql
 var countMinutesSQL string
 
-// minutesAPass bounds the work of one RollUp.
-const minutesAPass = 60
+const (
+	// minutesAPass bounds the work of one RollUp.
+	minutesAPass = 60
+	// A mark is dated markAhead, so it also stands for the rows that are stored
+	// within markServes of it. The difference allows for a clock that steps.
+	markAhead, markServes = 3 * time.Second, 2 * time.Second
+)
 
-// markMinutes runs after the rows are visible, so a count that begins after the mark includes them.
-func (s *Store) markMinutes(ctx context.Context, rows []Row) error {
-	minutes := map[uint32]bool{}
+// recentMarks says when this process began to mark each minute, while that still serves.
+type recentMarks struct {
+	mu    sync.Mutex
+	began map[uint32]time.Time
+}
+
+func (m *recentMarks) lacking(rows []Row) (minutes []uint32) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	maps.DeleteFunc(m.began, func(_ uint32, began time.Time) bool { return time.Since(began) > markServes })
+	lacking := map[uint32]bool{}
 	for i := range rows {
-		minutes[uint32(rows[i].Start.Unix()/60*60)] = true
+		if minute := uint32(rows[i].Start.Unix() / 60 * 60); m.began[minute].IsZero() {
+			lacking[minute] = true
+		}
 	}
-	const mark = "INSERT INTO rollup_marks (minute, marked_at) SELECT arrayJoin({minutes:Array(UInt32)}), now64(6)"
-	if err := s.conn.Exec(ctx, mark, clickhouse.Named("minutes", slices.Collect(maps.Keys(minutes)))); err != nil {
+	return slices.Collect(maps.Keys(lacking))
+}
+
+func (m *recentMarks) add(minutes []uint32, began time.Time) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.began == nil {
+		m.began = map[uint32]time.Time{}
+	}
+	for _, minute := range minutes {
+		m.began[minute] = began
+	}
+}
+
+// markMinutes runs after the rows are visible, so a count that begins after the mark's date includes them.
+func (s *Store) markMinutes(ctx context.Context, rows []Row) error {
+	minutes, began := s.marks.lacking(rows), time.Now()
+	if len(minutes) == 0 {
+		return nil
+	}
+	const mark = `INSERT INTO rollup_marks (minute, marked_at)
+		SELECT arrayJoin({minutes:Array(UInt32)}), now64(6) + toIntervalMillisecond({ahead:Int64})`
+	if err := s.conn.Exec(ctx, mark, clickhouse.Named("minutes", minutes), clickhouse.Named("ahead", markAhead.Milliseconds())); err != nil {
 		return fmt.Errorf("mark minutes for counting: %w", err)
 	}
+	s.marks.add(minutes, began)
 	return nil
 }
 

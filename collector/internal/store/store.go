@@ -31,6 +31,7 @@ type Store struct {
 	conn    driver.Conn
 	options *clickhouse.Options
 	backlog backlogCache
+	marks   recentMarks
 }
 
 // Open checks the DSN. It does not dial; Migrate does.

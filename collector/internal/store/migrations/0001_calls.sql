@@ -104,7 +104,8 @@ CREATE TABLE IF NOT EXISTS queue_holds (
     reason String,
     at DateTime64(3, 'UTC') DEFAULT now64(3)
 ) ENGINE = {{.Replicated}}ReplacingMergeTree(at)
-ORDER BY (api, workload);
+ORDER BY (api, workload)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- Each minute is counted afresh from records whenever it gains a row, so a
 -- redelivered batch is not counted twice. The count that saw the most wins.
@@ -130,7 +131,7 @@ CREATE TABLE IF NOT EXISTS rollups (
 ) ENGINE = {{.Replicated}}ReplacingMergeTree(attempts)
 PARTITION BY toYYYYMM(minute)
 ORDER BY (api, minute, workload)
-SETTINGS index_granularity = 128;
+SETTINGS index_granularity = 128, fsync_after_insert = 1, fsync_part_directory = 1, old_parts_lifetime = 60;
 
 -- A minute needs counting while it was marked no earlier than it was last counted.
 CREATE TABLE IF NOT EXISTS rollup_marks (

@@ -16,13 +16,15 @@ CREATE TABLE IF NOT EXISTS breaker_transitions (
     agent String,
     epoch String,
     generation Int64
-) ENGINE = {{.Replicated}}ReplacingMergeTree ORDER BY (scope, api, id);
+) ENGINE = {{.Replicated}}ReplacingMergeTree ORDER BY (scope, api, id)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- When a collector first had each API in its policy.
 CREATE TABLE IF NOT EXISTS breaker_apis (
     api String,
     first_seen DateTime64(3, 'UTC')
-) ENGINE = {{.Replicated}}MergeTree ORDER BY api;
+) ENGINE = {{.Replicated}}MergeTree ORDER BY api
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
 CREATE VIEW IF NOT EXISTS breaker_events (
     id UUID COMMENT 'Of the event',

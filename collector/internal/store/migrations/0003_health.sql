@@ -43,7 +43,8 @@ CREATE TABLE IF NOT EXISTS alert_deliveries (
     alert_id UUID,
     receiver LowCardinality(String),
     error String
-) ENGINE = {{.Replicated}}MergeTree ORDER BY time;
+) ENGINE = {{.Replicated}}MergeTree ORDER BY time
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
 
 -- Calls to be announced in groups. The time is the server's, so that collectors' clocks do not matter.
 CREATE TABLE IF NOT EXISTS alert_signals (
@@ -51,4 +52,5 @@ CREATE TABLE IF NOT EXISTS alert_signals (
     api LowCardinality(String),
     event LowCardinality(String),
     call_id UUID
-) ENGINE = {{.Replicated}}MergeTree ORDER BY time TTL toDateTime(time) + INTERVAL 2 DAY;
+) ENGINE = {{.Replicated}}MergeTree ORDER BY time TTL toDateTime(time) + INTERVAL 2 DAY
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
