@@ -10,7 +10,10 @@ import (
 	"github.com/outrigger-io/outrigger/shared/version"
 )
 
-const telemetryGrace = 2 * time.Second
+const (
+	telemetryGrace = 2 * time.Second
+	leaveWithin    = 5 * time.Second // bounds the wait for a collector that has frozen
+)
 
 // serve runs every part until ctx ends or one of them fails.
 func (a *app) serve(ctx context.Context, l *listeners) error {
@@ -74,6 +77,9 @@ func (a *app) drain() {
 		}
 	})
 	work.Wait()
+	leaving, stopLeaving := context.WithTimeout(calling, leaveWithin)
+	defer stopLeaving()
+	a.uplink.Leave(leaving)
 
 	// On a lasting disk there is no need to wait for a collector that is away.
 	if !a.options.Ephemeral {

@@ -10,11 +10,17 @@ import (
 	"github.com/outrigger-io/outrigger/shared/version"
 )
 
-// runControl keeps a control stream open. It logs a failure once, not at every try.
+// runControl keeps a control stream open until Leave. It logs a failure once, not at every try.
 func (u *Uplink) runControl(ctx context.Context, agent Agent) {
+	defer close(u.left)
 	wait, lastFailure := newBackOff(), ""
 	for {
 		err := u.converse(ctx, agent)
+		select {
+		case <-u.leaving:
+			return // still connected, as far as records go
+		default:
+		}
 		if u.connected.Swap(false) {
 			wait.Reset()
 			lastFailure = ""
@@ -23,9 +29,23 @@ func (u *Uplink) runControl(ctx context.Context, agent Agent) {
 			lastFailure = err.Error()
 			u.log.Warn("not connected to the collector; calls still flow, and their records wait in the spool", "error", err)
 		}
-		if !sleep(ctx, wait.NextBackOff()) {
+		select {
+		case <-time.After(wait.NextBackOff()):
+		case <-u.leaving:
+			return
+		case <-ctx.Done():
 			return
 		}
+	}
+}
+
+// Leave follows Drain. It asks the collector to end the stream, and declines the orders
+// that were already on their way. One left unread would count as possibly sent.
+func (u *Uplink) Leave(ctx context.Context) {
+	close(u.leaving)
+	select {
+	case <-u.left:
+	case <-ctx.Done():
 	}
 }
 
@@ -87,6 +107,9 @@ func (u *Uplink) speak(ctx context.Context, stream control.Control_ConnectClient
 			continue
 		case <-ticker.C:
 		case <-u.news:
+		case <-u.leaving:
+			_ = stream.CloseSend() // it always returns nil
+			return
 		case <-ctx.Done():
 			return
 		}

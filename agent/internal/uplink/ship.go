@@ -39,7 +39,10 @@ func (u *Uplink) runShipper(ctx context.Context, lane spool.Lane) {
 			if !u.failing.Swap(true) && u.Connected() {
 				u.log.Warn("the collector did not take a batch of records; they stay in the spool", "error", err)
 			}
-			sleep(ctx, wait.NextBackOff())
+			select {
+			case <-time.After(wait.NextBackOff()):
+			case <-ctx.Done():
+			}
 		}
 	}
 }

@@ -47,13 +47,14 @@ type Agent interface {
 
 // Uplink is safe for concurrent use.
 type Uplink struct {
-	options      Options
-	log          *slog.Logger
-	conn         *grpc.ClientConn
-	id, hostname string
-	started      time.Time // zero on the clock by which orders expire
-	orders       orders
-	news         chan struct{} // asks for a Status at once
+	options       Options
+	log           *slog.Logger
+	conn          *grpc.ClientConn
+	id, hostname  string
+	started       time.Time // zero on the clock by which orders expire
+	orders        orders
+	news          chan struct{} // asks for a Status at once
+	leaving, left chan struct{} // closed by Leave, and when the last stream has ended
 
 	connected atomic.Bool
 	failing   atomic.Bool               // the last export failed
@@ -66,7 +67,7 @@ func New(options Options) (*Uplink, error) {
 	u := &Uplink{
 		options: options, log: options.Log, hostname: hostname, started: time.Now(),
 		id:   strings.ToLower(rand.Text()[:12]),
-		news: make(chan struct{}, 1),
+		news: make(chan struct{}, 1), leaving: make(chan struct{}), left: make(chan struct{}),
 	}
 	u.orders.ctx, u.orders.cutShort = context.WithCancel(context.Background())
 	var err error
@@ -108,14 +109,4 @@ func (u *Uplink) announce() {
 
 func newBackOff() *backoff.ExponentialBackOff {
 	return &backoff.ExponentialBackOff{InitialInterval: firstRetry, MaxInterval: slowestRetry, Multiplier: 2, RandomizationFactor: 0.3}
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/pem"
+	"io"
 	"log/slog"
 	"math"
 	"net"
@@ -38,6 +39,7 @@ type peer struct {
 	control.UnimplementedControlServer
 	collogspb.UnimplementedLogsServiceServer
 	streams chan control.Control_ConnectServer
+	hangUp  chan struct{}
 
 	mu       sync.Mutex
 	token    string
@@ -47,7 +49,10 @@ type peer struct {
 
 func (p *peer) Connect(stream control.Control_ConnectServer) error {
 	p.streams <- stream
-	<-stream.Context().Done()
+	select {
+	case <-stream.Context().Done():
+	case <-p.hangUp:
+	}
 	return nil
 }
 
@@ -120,7 +125,7 @@ type rig struct {
 
 // start connects an uplink, over TLS, to the second of two addresses.
 func start(t *testing.T) *rig {
-	r := &rig{t: t, dir: t.TempDir(), peer: &peer{token: "first", streams: make(chan control.Control_ConnectServer, 1)}}
+	r := &rig{t: t, dir: t.TempDir(), peer: &peer{hangUp: make(chan struct{}), token: "first", streams: make(chan control.Control_ConnectServer, 1)}}
 	donor := httptest.NewTLSServer(nil) // for its certificate, and an address that refuses
 	donor.Close()
 	caFile := filepath.Join(r.dir, "ca.pem")
@@ -229,6 +234,24 @@ func TestDrainDeclinesNewOrdersAndCutsSlowOnesShort(t *testing.T) {
 	end()
 	draining.Wait()
 	require.Equal(t, []string{"order_expired", "agent_busy", "cut short"}, r.shipped())
+}
+
+func TestAnOrderOnItsWayToALeavingAgentIsDeclined(t *testing.T) {
+	r := start(t)
+	r.order("marker", -1)
+	r.finished()
+	r.Drain(t.Context())
+	var leaving sync.WaitGroup
+	leaving.Go(func() { r.Leave(t.Context()) })
+	var err error
+	for err == nil {
+		_, err = r.stream.Recv()
+	}
+	require.ErrorIs(t, err, io.EOF)
+	r.order("late", math.MaxInt64)
+	close(r.peer.hangUp)
+	leaving.Wait()
+	require.Equal(t, []string{"order_expired", "agent_busy"}, r.shipped())
 }
 
 func TestRecordsWaitOutARefusedToken(t *testing.T) {

@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"context"
+	"errors"
+	"io"
 	"slices"
 	"time"
 
@@ -62,6 +64,9 @@ func (f *Fleet) Connect(stream control.Control_ConnectServer) error {
 	go func() { received <- f.receive(stream, s) }()
 	err = f.serve(stream, s, received)
 	f.recall(s)
+	if errors.Is(err, io.EOF) { // the agent is leaving, and reads on to the end
+		return nil
+	}
 	return err
 }
 
