@@ -50,6 +50,7 @@ func newMetrics(meter metric.Meter) *metrics {
 	if err := errors.Join(errs[:]...); err != nil {
 		otel.Handle(err) // the instruments are still safe to use
 	}
+	m.refusedPromises.Add(context.Background(), 0) // so that increase() sees the first
 	return m
 }
 

@@ -55,6 +55,7 @@ func New(options Options) (*Service, error) {
 	var errs [2]error
 	s.stored, errs[0] = s.Meter.Int64Counter("outrigger_ingest_records", metric.WithDescription("Attempts stored, repeats included."))
 	s.rejected, errs[1] = s.Meter.Int64Counter("outrigger_ingest_rejected", metric.WithDescription("Records dropped as malformed or unasked for."))
+	s.rejected.Add(context.Background(), 0) // so that increase() sees the first
 	return s, errors.Join(errs[:]...)
 }
 
