@@ -54,10 +54,15 @@ func (f *fleet) call(t testing.TB, agent int, a api) int {
 	return harness.Send(t, f.clients[agent], http.MethodGet, fmt.Sprintf("%s/from/%d", a.URL, agent), "").Status
 }
 
-// trip fails calls through one agent until that agent refuses.
+// trip fails calls through one agent until its breaker opens. One more could become a trial.
 func (f *fleet) trip(t testing.TB, agent int, a api) {
 	a.SetStatus(http.StatusInternalServerError)
-	harness.Eventually(t, "a refusal", func() bool { return f.call(t, agent, a) == http.StatusServiceUnavailable })
+	harness.Eventually(t, "the breaker to open", func() bool {
+		if f.state(t, agent, a) != open {
+			f.call(t, agent, a)
+		}
+		return f.state(t, agent, a) == open
+	})
 }
 
 // gauge is the value of the first series that starts with prefix and holds label.

@@ -67,7 +67,10 @@ func TestRules(t *testing.T) {
 			if round == 4 {
 				harness.Eventually(t, "a refusal", func() bool { return f.call(t, 0, a) == http.StatusServiceUnavailable })
 			}
-			time.Sleep(700 * time.Millisecond)
+			if round < 4 { // the fleet waits for three of their usual gaps, which leaves room for a stall
+				time.Sleep(1500 * time.Millisecond)
+			}
+			time.Sleep(200 * time.Millisecond)
 		}
 		f.history(t, a, "agent", "failure_threshold")
 		require.Equal(t, []string{open, closed, closed}, []string{f.state(t, 0, a), f.state(t, 1, a), f.state(t, 2, a)})

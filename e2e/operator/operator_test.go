@@ -102,7 +102,7 @@ func withToken(t *testing.T, admin harness.REST, request body) harness.REST {
 	return harness.REST{API: admin.API, Token: do[struct{ Token string }](t, admin, http.StatusCreated, "POST /tokens", request).Token}
 }
 
-// post makes n calls that draw the status, and returns their ids once the last is stored.
+// post makes n calls that draw the status, and returns their ids once all are stored.
 func post(t *testing.T, api harness.REST, client *http.Client, vendor *harness.Vendor, status, n int) (ids []string) {
 	t.Helper()
 	vendor.SetStatus(status)
@@ -111,7 +111,9 @@ func post(t *testing.T, api harness.REST, client *http.Client, vendor *harness.V
 			"Content-Type", "application/json")
 		ids = append(ids, answer.Header.Get("Outrigger-Call-Id"))
 	}
-	harness.Eventually(t, "the calls to be stored", func() bool { return len(get[list[call]](t, api, "/calls?q="+ids[n-1]).Items) == 1 })
+	for _, id := range ids {
+		harness.Eventually(t, "the calls to be stored", func() bool { return len(get[list[call]](t, api, "/calls?q="+id).Items) == 1 })
+	}
 	return ids
 }
 

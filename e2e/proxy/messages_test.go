@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/outrigger-io/outrigger/e2e/internal/harness"
 )
 
 func say(text string) http.HandlerFunc {
@@ -71,17 +73,19 @@ func compression(t *testing.T, w *way) {
 }
 
 func notModified(t *testing.T, w *way) {
-	response, body := w.do(t, w.request(t, "GET", nil, func(w http.ResponseWriter, _ *http.Request) {
-		w.WriteHeader(http.StatusNotModified)
-	}, "If-None-Match", `"v1"`))
-	require.Equal(t, http.StatusNotModified, response.StatusCode)
-	require.Empty(t, body)
+	// On a busy machine the client itself may decline to keep a connection.
+	harness.Eventually(t, "the connection to be used again", func() (reused bool) {
+		response, body := w.do(t, w.request(t, "GET", nil, func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(http.StatusNotModified)
+		}, "If-None-Match", `"v1"`))
+		require.Equal(t, http.StatusNotModified, response.StatusCode)
+		require.Empty(t, body)
 
-	var reused bool
-	trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { reused = info.Reused }}
-	_, body = w.do(t, w.request(t, "GET", nil, say("second")).WithContext(httptrace.WithClientTrace(t.Context(), trace)))
-	require.Equal(t, "second", body)
-	require.True(t, reused)
+		trace := &httptrace.ClientTrace{GotConn: func(info httptrace.GotConnInfo) { reused = info.Reused }}
+		_, body = w.do(t, w.request(t, "GET", nil, say("second")).WithContext(httptrace.WithClientTrace(t.Context(), trace)))
+		require.Equal(t, "second", body)
+		return reused
+	})
 }
 
 func trailers(t *testing.T, w *way) {

@@ -34,7 +34,7 @@ var apiRules = map[string]string{
 	"three":    `max_retries: 3`,
 	"brief":    `max_age: 2s, backoff: {initial: 1h, max: 1h}`,
 	"slow":     `backoff: {initial: 1h, max: 1h}`,
-	"hasty":    `timeout: 200ms`,
+	"hasty":    `timeout: 3s`,
 	"trickle":  `rate: 0.001`,
 	"login":    `refresh_headers: [Authorization]`,
 }

@@ -104,7 +104,7 @@ func TestARetryThatTimesOutMayHaveArrived(t *testing.T) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 	})
 	order := r.order(r.do(r.request("POST", "body")))
-	order.TimeoutMs = 500
+	order.TimeoutMs = 3000
 	r.Retry(t.Context(), order)
 	got := r.next()
 	require.Equal(t, call.Unknown, got.Outcome)

@@ -18,12 +18,16 @@ func TestUnlistedHostsObeyTheirSettings(t *testing.T) {
 		}
 		w.WriteHeader(http.StatusTeapot)
 	})
-	const text = `unlisted: {breaker: {mode: enforce, failure_threshold: 2}, timeout: 1s, outcomes: [{status: [418], outcome: transient, trips_breaker: true}]}`
-	p, err := policy.Parse("policy.yaml", []byte("version: 1\n"+text), nil)
-	require.NoError(t, err)
-	r.Configure(p, r.keys)
+	timeout := func(after string) {
+		const text = `{version: 1, unlisted: {breaker: {mode: enforce, failure_threshold: 2}, timeout: %s, outcomes: [{status: [418], outcome: transient, trips_breaker: true}]}}`
+		p, err := policy.Parse("policy.yaml", fmt.Appendf(nil, text, after), nil)
+		require.NoError(t, err)
+		r.Configure(p, r.keys)
+	}
 
+	timeout("1s")
 	require.Equal(t, call.CauseTimeout, r.do(r.request("POST", "body")).Cause)
+	timeout("1h")
 	require.Equal(t, call.Transient, r.do(r.request("GET", "")).Outcome)
 	require.Equal(t, call.CauseBreakerOpen, r.do(r.request("GET", "")).Cause)
 }

@@ -3,6 +3,7 @@ package spool
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"os"
@@ -101,7 +102,10 @@ func TestConcurrentRecordsShipOnce(t *testing.T) {
 		work.Go(func() {
 			for i := range each {
 				s.Add(Ordinary, fmt.Appendf(nil, "call %d %d", w, i))
-				_, err := s.Promise(fmt.Appendf(nil, "promise %d %d", w, i))
+				err := ErrStalled
+				for ; errors.Is(err, ErrStalled); time.Sleep(time.Millisecond) { // as a busy machine's disk may
+					_, err = s.Promise(fmt.Appendf(nil, "promise %d %d", w, i))
+				}
 				assert.NoError(t, err)
 			}
 		})

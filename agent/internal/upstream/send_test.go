@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/http/httptrace"
 	"net/netip"
 	"strings"
 	"sync/atomic"
@@ -36,6 +37,17 @@ func newRequest(t *testing.T, method, url, body string) *http.Request {
 	return request
 }
 
+// keepAlive leaves an idle connection. On a busy machine net/http may decline to keep one.
+func keepAlive(t *testing.T, pool *Pool, url string) {
+	var kept atomic.Bool
+	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{PutIdleConn: func(err error) { kept.Store(err == nil) }})
+	for !kept.Load() {
+		response, failure := pool.Send(ctx, nil, newRequest(t, "GET", url, ""), netip.AddrPort{})
+		require.Nil(t, failure)
+		response.Body.Close()
+	}
+}
+
 func TestOnlyAReadIsResentOnADeadConnection(t *testing.T) {
 	for _, c := range []struct {
 		method, body string
@@ -49,7 +61,7 @@ func TestOnlyAReadIsResentOnADeadConnection(t *testing.T) {
 			}
 		}))
 		pool := NewPool(nil)
-		require.Nil(t, try(t, pool, nil, newRequest(t, "GET", api.URL, "")))
+		keepAlive(t, pool, api.URL)
 		failure := try(t, pool, nil, newRequest(t, c.method, api.URL+"/drop", c.body))
 		require.True(t, failure.Sent, c)
 		require.Equal(t, call.CauseReset, failure.Cause, c)

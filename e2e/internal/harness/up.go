@@ -16,6 +16,7 @@ import (
 // UpFile is up.json.
 type UpFile struct {
 	REST
+	Pid       int
 	Collector struct {
 		GRPC string
 		Pid  int
@@ -87,7 +88,7 @@ func Up(t testing.TB, policyYAML string, options ...Option) *Stack {
 	command := []string{Bin(t, "outrigger"), "up", "--dir", s.Dir, "--policy", s.PolicyFile, "--proxy", "127.0.0.1:0", "--http", "127.0.0.1:0"}
 	s.Process = StartProcess(t, append(command, o.args...), o.env, func() bool {
 		fresh, err := readUpFile(s.Dir)
-		if err != nil || fresh.API == s.API { // a killed run leaves its file behind
+		if err != nil || fresh.Pid == s.Pid { // a killed run leaves its file behind
 			return false
 		}
 		s.UpFile = fresh
