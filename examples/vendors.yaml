@@ -1,6 +1,7 @@
 # yaml-language-server: $schema=../docs/policy.schema.json
 #
 # Vendors with habits of their own, and who hears of their outages.
+# Set BILLING_SLACK_HOOK and OPS_HOOK to the URLs of your webhooks first.
 version: 1
 bypass: ["*.svc.cluster.local"]
 apis:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"strings"
 	"context"
 	"errors"
 	"fmt"
@@ -78,7 +79,7 @@ func (r *remote) actOnEach(ctx context.Context, client *apiclient.Client, ids []
 	for _, id := range ids {
 		acted, err := apiclient.Post[wire.Acted](ctx, client, callPath(id)+verb, action)
 		if problem := (*wire.Problem)(nil); errors.As(err, &problem) && problem.Code == wire.CodeUnsafe {
-			err = fmt.Errorf("%w (--allow-duplicate sends it anyway)", err)
+			problem.Detail = strings.Replace(problem.Detail, "Set allow_duplicate", "Give --allow-duplicate", 1)
 		}
 		switch {
 		case err != nil:
