@@ -27,6 +27,7 @@ func (s *Service) StartBulk(ctx context.Context, r wire.BulkRequest) (bulk wire.
 	if err := r.Validate("states"); err != nil {
 		return bulk, err
 	}
+	r.Since, r.Until = r.Since.UTC(), r.Until.UTC() // JSON reads offsets that it cannot write
 	if len(r.States) == 0 {
 		r.States = []call.State{call.Failed, call.MaxedOut, call.Skipped}
 	}

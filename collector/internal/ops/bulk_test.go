@@ -1,6 +1,7 @@
 package ops
 
 import (
+	"encoding/json"
 	"testing"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 	"github.com/outrigger-io/outrigger/collector/internal/retry"
 	"github.com/outrigger-io/outrigger/collector/internal/store"
+	"github.com/outrigger-io/outrigger/shared/call"
 )
 
 func TestBulkRetryFeedsAWindowAndStops(t *testing.T) {
@@ -86,4 +88,29 @@ func TestBulkRetryResumesAndLeavesSomeAlone(t *testing.T) {
 	}
 	require.NoError(t, f.o.Store.RetainAudit(ctx, time.Now().Add(time.Hour)))
 	require.EqualValues(t, 5, f.count(t, "bulk_retry_calls"), "retention spares a running bulk retry")
+}
+
+func TestAnUnreadableFilterHoldsUpNoBulkRetry(t *testing.T) {
+	t.Parallel()
+	f, ctx, now := newFixture(t), as(t, wire.Operator), time.Now()
+	f.insert(t, attempt(now.Add(-time.Minute), 503))
+	for _, filter := range []wire.CallFilter{{API: "mail", Until: now.AddDate(8000, 0, 0)}, {API: "mail", Reason: "of_a_later_release"}} {
+		require.NoError(t, f.o.Store.PutBulk(ctx, store.BulkRetry{ID: call.NewID(), CreatedAt: now, UpdatedAt: now, Filter: filter}))
+	}
+	require.NoError(t, second(f.StartBulk(ctx, wire.BulkRequest{})))
+	require.NoError(t, second(f.pass(ctx)))
+	require.EqualValues(t, 1, f.count(t, "calls WHERE state = 'retrying'"))
+	bulks, err := f.Bulks(ctx, wire.Page{})
+	require.NoError(t, err)
+	require.Len(t, bulks.Items, 3)
+	require.Equal(t, "mail", bulks.Items[2].Filter.API)
+}
+
+func TestABulkRetryCanBeAnsweredWhateverOffsetItWasGiven(t *testing.T) {
+	t.Parallel()
+	var request wire.BulkRequest
+	require.NoError(t, json.Unmarshal([]byte(`{"since":"2026-01-01T00:00:00+24:00"}`), &request))
+	bulk, err := newFixture(t).StartBulk(as(t, wire.Operator), request)
+	require.NoError(t, err)
+	require.NoError(t, second(json.Marshal(bulk)))
 }

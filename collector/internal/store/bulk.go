@@ -129,11 +129,11 @@ func (s *Store) bulksWhere(ctx context.Context, condition string, args ...any) (
 		if err := row.Scan(&b.ID, (*uint8)(&b.Phase), &b.CreatedAt, &b.UpdatedAt, &b.Actor, &b.Note, &filter, &b.AllowDuplicate); err != nil {
 			return err
 		}
-		values, err := url.ParseQuery(filter)
-		if err == nil {
-			b.Filter, err = wire.ParseCallFilter(values, b.CreatedAt)
-		}
-		return err
+		// The calls were listed at the start, so the filter only describes them. What can
+		// be read of it will do, where an error would hold up every bulk retry.
+		values, _ := url.ParseQuery(filter)
+		b.Filter, _ = wire.ParseCallFilter(values, b.CreatedAt)
+		return nil
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read bulk retries: %w", err)

@@ -45,8 +45,14 @@ func ParsePeriod(sinceText, untilText string, now time.Time) (since, until time.
 	return since, until, CheckPeriod(since, until)
 }
 
-// CheckPeriod refuses a period that ends before it starts. Either end may be zero.
+// CheckPeriod refuses a period that ends before it starts, or that RFC 3339
+// cannot express in UTC. Either end may be zero.
 func CheckPeriod(since, until time.Time) error {
+	for i, t := range []time.Time{since, until} {
+		if year := t.UTC().Year(); year < 0 || year > 9999 {
+			return Invalid([]string{"since", "until"}[i], "is outside the years 0000 to 9999 in UTC")
+		}
+	}
 	if !since.IsZero() && !until.IsZero() && until.Before(since) {
 		return Invalid("until", "is before since")
 	}

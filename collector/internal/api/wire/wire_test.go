@@ -73,3 +73,16 @@ func TestRoles(t *testing.T) {
 	require.False(t, AgentRole.Allows(Viewer))
 	require.False(t, Role("").Allows(""))
 }
+
+func TestPeriodsThatCannotBeWrittenInUTCAreRefused(t *testing.T) {
+	for text, valid := range map[string]bool{
+		"9999-12-31T23:59:59Z": true, "9999-12-31T23:59:59-05:00": false,
+		"0000-01-01T00:00:00Z": true, "0000-01-01T00:00:00+05:00": false,
+	} {
+		at, err := ParseTime(text, now)
+		require.NoError(t, err)
+		for _, f := range []CallFilter{{Since: at}, {Until: at}} {
+			require.Equal(t, valid, f.Validate("states") == nil, text)
+		}
+	}
+}
