@@ -176,8 +176,19 @@ func TestBadOptionsAreRefused(t *testing.T) {
 
 func TestNextStaysOnThisSite(t *testing.T) {
 	require.Equal(t, "/calls?state=failed", Next("/calls?state=failed"))
-	for _, raw := range []string{"", "calls", "https://example.com", "//example.com", `/\example.com`, "/\t/example.com"} {
-		require.Equal(t, "/", Next(raw), raw)
+	for _, raw := range []string{
+		"", "calls", "https://example.com", "//example.com", `/\example.com`, "/\t/example.com", `/a/../\example.com`, "/a/../\t/example.com",
+		"/#/../\t/example.com", "/#/../\n/example.com", "/#/../\r/example.com", `/#/../\example.com`, "/#/..//example.com",
+	} {
+		require.Equal(t, "/", Next(raw), "%q", raw)
+	}
+	for raw, want := range map[string]string{
+		"/#/../\t/example.com": "/", "/a/..//example.com": "/example.com", "/.//example.com": "/example.com",
+		"/a/../%09/example.com": "/%09/example.com", "/?/..//example.com": "/?/..//example.com",
+	} {
+		w := httptest.NewRecorder()
+		http.Redirect(w, httptest.NewRequest(http.MethodPost, "/login", nil), Next(raw), http.StatusSeeOther)
+		require.Equal(t, want, w.Header().Get("Location"), "%q", raw)
 	}
 }
 

@@ -27,8 +27,9 @@ func Protect(next http.Handler) http.Handler {
 // Next returns raw if it is a path on this site, and "/" otherwise.
 func Next(raw string) string {
 	// Browsers read a backslash as a slash; url.Parse refuses the control characters that they drop.
+	// It lets them pass in a fragment, which http.Redirect cleans as if it were part of the path.
 	if _, err := url.Parse(raw); err != nil || !strings.HasPrefix(raw, "/") ||
-		strings.HasPrefix(raw, "//") || strings.Contains(raw, `\`) {
+		strings.HasPrefix(raw, "//") || strings.ContainsAny(raw, `\#`) {
 		return "/"
 	}
 	return raw
