@@ -41,6 +41,7 @@ func timelineOf(states wire.Timeline) timeline {
 func (t *timeline) add(name string, spans []wire.Span, states wire.Timeline) {
 	scale := side / max(states.Until.Sub(states.Since).Seconds(), 1)
 	var calm, troubled []band
+	earlier := len(t.Changes) // those of other tracks
 	for i, span := range spans {
 		lasted := span.To.Sub(span.From)
 		b := band{Class: tone(span.State), Width: max(lasted.Seconds()*scale, thinnestBand)}
@@ -52,8 +53,11 @@ func (t *timeline) add(name string, spans []wire.Span, states wire.Timeline) {
 			troubled = append(troubled, b)
 		}
 		switch {
-		case i > 1 && trying(span) && trying(spans[i-1]):
-			t.Changes[len(t.Changes)-1].To = span.To // an outage is one change, however many trials fail
+		case i > 0 && trying(span) && trying(spans[i-1]):
+			// An outage is one change however many trials fail, and none if it began before the period.
+			if len(t.Changes) > earlier {
+				t.Changes[len(t.Changes)-1].To = span.To
+			}
 		case i > 0:
 			t.Changes = append(t.Changes, change{name, span})
 		}

@@ -90,6 +90,18 @@ func TestAnOutageIsOneChangeHoweverManyTrialsFail(t *testing.T) {
 	require.Equal(t, wire.Span{From: time.Unix(1, 0), To: time.Unix(5, 0), State: "open"}, changes[1].Span)
 }
 
+func TestAnOutageFromBeforeThePeriodIsNoChange(t *testing.T) {
+	for _, before := range [][]string{{"open", "half_open", "open", "half_open"}, {"half_open", "open"}} {
+		var states wire.Timeline
+		for i, state := range append(before, "closed") {
+			states.Breaker = append(states.Breaker, wire.Span{From: time.Unix(int64(i), 0), To: time.Unix(int64(i+1), 0), State: state})
+		}
+		changes := timelineOf(states).Changes
+		require.Len(t, changes, 1)
+		require.Equal(t, states.Breaker[len(before)], changes[0].Span)
+	}
+}
+
 // These are the states that the browser test does not bring about.
 func TestPagesShowTrouble(t *testing.T) {
 	began := time.Now().Add(-time.Hour)
