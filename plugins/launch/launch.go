@@ -78,10 +78,14 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		defer runtime.UnlockOSThread()
 		defer close(p.stopped)
 		defer os.RemoveAll(sockets)
-		client := newClient(command(ctx, path, sockets, spec.Env), spec.Output)
-		defer client.Kill() // by then ctx has killed the process, so this cannot hang on it
+		cmd := command(ctx, path, sockets, spec.Env)
+		client := newClient(cmd, spec.Output)
+		defer client.Kill() // by then the process has been killed, so this cannot hang on it
 		started <- p.connect(ctx, client, spec.Setup)
 		<-ctx.Done()
+		if cmd.Process != nil {
+			_ = cmd.Cancel() // exec does not cancel a process that has ended, though its children may live
+		}
 	}()
 	if err := <-started; err != nil {
 		p.Stop()
