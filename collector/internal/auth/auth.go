@@ -15,6 +15,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/sync/singleflight"
@@ -69,13 +70,14 @@ func New(o Options) (*Authenticator, error) {
 	}
 	a := &Authenticator{store: o.Store, log: o.Log, sessions: sessions, httpsOnly: strings.HasPrefix(o.URL, "https://")}
 	if o.AdminToken != "" {
-		if len(o.AdminToken) < minAdminToken {
-			return nil, fmt.Errorf("--admin-token needs at least %d characters; try `openssl rand -hex 24`", minAdminToken)
+		secret := trim(o.AdminToken)
+		if len(secret) < minAdminToken || strings.ContainsFunc(secret, unicode.IsControl) {
+			return nil, fmt.Errorf("--admin-token needs at least %d characters, on one line; try `openssl rand -hex 24`", minAdminToken)
 		}
 		if o.AdminName == "" {
 			return nil, errors.New("--admin-name must not be empty")
 		}
-		a.admin = store.Token{Hash: hash(o.AdminToken), Token: wire.Token{Name: o.AdminName, Role: wire.Admin}}
+		a.admin = store.Token{Hash: hash(secret), Token: wire.Token{Name: o.AdminName, Role: wire.Admin}}
 	}
 	if o.OIDC.Issuer != "" {
 		if a.oidc, err = newOIDCClient(o.OIDC, o.URL); err != nil {
@@ -99,7 +101,7 @@ func (a *Authenticator) Identify(r *http.Request) (wire.Identity, error) {
 	if !strings.EqualFold(scheme, "Bearer") {
 		return wire.Identity{}, ErrUnknown
 	}
-	token, err := a.personToken(r.Context(), hash(strings.TrimSpace(secret)))
+	token, err := a.personToken(r.Context(), hash(trim(secret)))
 	return wire.Identity{Name: token.Name, Role: token.Role}, err
 }
 

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"time"
 
@@ -165,12 +166,25 @@ func TestBadOptionsAreRefused(t *testing.T) {
 	issuer := "http://127.0.0.1"
 	for want, o := range map[string]Options{
 		"--admin-token":       {AdminToken: "short", AdminName: "local"},
+		"at least 16":         {AdminToken: strings.Repeat(" ", minAdminToken), AdminName: "local"},
+		"on one line":         {AdminToken: adminToken + "\n" + adminToken, AdminName: "local"},
 		"--oidc-client-id":    {OIDC: OIDCOptions{Issuer: issuer}},
 		"--url":               {OIDC: OIDCOptions{Issuer: issuer, ClientID: "c"}},
 		"--oidc-admin-groups": {URL: issuer, OIDC: OIDCOptions{Issuer: issuer, ClientID: "c"}},
 	} {
 		_, err := New(o)
 		require.ErrorContains(t, err, want)
+	}
+}
+
+func TestAnAdminTokenMayComeFromAFile(t *testing.T) {
+	for _, text := range []string{adminToken + "\n", "\ufeff" + adminToken + "\r\n"} {
+		a, err := New(Options{Store: unreachable(t), AdminToken: text, AdminName: "local"})
+		require.NoError(t, err)
+		for _, presented := range []string{adminToken, text} {
+			_, err = bearer(a, presented)
+			require.NoError(t, err, "%q", text)
+		}
 	}
 }
 

@@ -86,7 +86,7 @@ func (c *oidcClient) config(ctx context.Context) (*oauth2.Config, error) {
 		c.provider.Store(provider)
 	}
 	return &oauth2.Config{
-		ClientID: c.ClientID, ClientSecret: c.ClientSecret, RedirectURL: c.callback,
+		ClientID: c.ClientID, ClientSecret: trim(c.ClientSecret), RedirectURL: c.callback,
 		Endpoint: c.provider.Load().Endpoint(), Scopes: append([]string{oidc.ScopeOpenID}, c.Scopes...),
 	}, nil
 }

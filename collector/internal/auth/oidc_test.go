@@ -28,7 +28,7 @@ func TestOIDCSignIn(t *testing.T) {
 	s := storetest.New(t)
 	for _, path := range []string{OIDCStartPath, OIDCCallbackPath, "/"} {
 		a, err := New(Options{Store: s, Log: slog.New(slog.DiscardHandler), URL: site.URL, OIDC: OIDCOptions{
-			Issuer: provider.Issuer(), ClientID: provider.ClientID, ClientSecret: provider.ClientSecret,
+			Issuer: provider.Issuer(), ClientID: provider.ClientID, ClientSecret: provider.ClientSecret + "\n",
 			Scopes: []string{"email", "profile", "groups"}, GroupsClaim: "groups",
 			AdminGroups: []string{"sre"}, OperatorGroups: []string{"support"}, ViewerGroups: []string{"finance"},
 		}})

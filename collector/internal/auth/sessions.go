@@ -6,7 +6,6 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
@@ -46,7 +45,7 @@ func (a *Authenticator) RequireSession(next http.Handler) http.Handler {
 
 // SignIn starts a session that lasts no longer than the token does. Its errors are Problems.
 func (a *Authenticator) SignIn(w http.ResponseWriter, r *http.Request, secret string) error {
-	token, err := a.personToken(r.Context(), hash(strings.TrimSpace(secret)))
+	token, err := a.personToken(r.Context(), hash(trim(secret)))
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 	"github.com/outrigger-io/outrigger/collector/internal/store"
@@ -29,6 +30,11 @@ func NewToken() (secret, hashed string) {
 func hash(secret string) string {
 	sum := sha256.Sum256([]byte(secret))
 	return hex.EncodeToString(sum[:])
+}
+
+// trim drops what an editor or a shell leaves round a secret.
+func trim(secret string) string {
+	return strings.TrimFunc(secret, func(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' })
 }
 
 // Workload returns the workload that an agent's token stands for, or ErrUnknown.

@@ -2,7 +2,6 @@ package web
 
 import (
 	"net/http"
-	"strings"
 
 	"github.com/outrigger-io/outrigger/collector/internal/auth"
 )
@@ -28,7 +27,7 @@ func (c *Console) showLogin(w http.ResponseWriter, r *http.Request, err error) {
 func (c *Console) login(w http.ResponseWriter, r *http.Request) {
 	err := parseForm(r)
 	if err == nil {
-		err = c.auth.SignIn(w, r, strings.TrimSpace(r.PostFormValue("token")))
+		err = c.auth.SignIn(w, r, r.PostFormValue("token"))
 	}
 	if err != nil {
 		c.showLogin(w, r, err)
