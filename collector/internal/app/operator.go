@@ -46,7 +46,7 @@ func (p *parts) wireOperator() (err error) {
 	p.Auth.Mount(p.Mux)
 	p.Mux.Handle("/api/", api.New(p.Ops, p.Auth))
 
-	p.Go("follow tokens", p.Auth.Run)
+	p.Go("follow tokens and sessions", p.Auth.Run)
 	p.Go("run bulk retries", p.Ops.Run)
 	p.Go("remove old audit entries", func(ctx context.Context) error {
 		return loop.Every(ctx, p.Log, "remove old audit entries", time.Hour, func(ctx context.Context) error {

@@ -13,14 +13,17 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 	"unicode"
 
 	lru "github.com/hashicorp/golang-lru/v2"
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/loop"
 	"github.com/outrigger-io/outrigger/collector/internal/store"
 )
 
@@ -57,9 +60,11 @@ type Authenticator struct {
 	httpsOnly bool
 	oidc      *oidcClient // nil without OIDC
 
-	tokens   atomic.Pointer[map[string]store.Token] // by hash; nil until first read
-	reading  singleflight.Group
-	sessions *lru.Cache[string, cachedSession]
+	tokens  atomic.Pointer[map[string]store.Token] // by hash; nil until first read
+	reading singleflight.Group
+
+	sessions    *lru.Cache[string, cachedSession]
+	remembering sync.Mutex // held to change sessions
 }
 
 // New checks the options. It reaches neither ClickHouse nor the OIDC provider.
@@ -85,6 +90,15 @@ func New(o Options) (*Authenticator, error) {
 		}
 	}
 	return a, nil
+}
+
+// Run keeps the copy of the tokens current, and stores the sign-ins and
+// sign-outs that ClickHouse missed, until ctx ends.
+func (a *Authenticator) Run(ctx context.Context) error {
+	var loops errgroup.Group
+	loops.Go(func() error { return loop.Every(ctx, a.log, "read tokens", maxStaleness, a.readTokens) })
+	loops.Go(func() error { return loop.Every(ctx, a.log, "store sessions", maxStaleness, a.saveUnsaved) })
+	return loops.Wait()
 }
 
 // AdminName is the name of the token given in Options, or "" if there is none.

@@ -1,11 +1,14 @@
 package auth
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -153,12 +156,33 @@ func TestCredentials(t *testing.T) {
 			require.NoError(t, err)
 		}
 
+		require.Error(t, a.SignOut(httptest.NewRecorder(), before))
+		_, err = a.Identify(before)
+		require.ErrorIs(t, err, ErrUnknown)
+
 		a.store = s
-		age(a)
-		for _, c := range []*Authenticator{a, collector(t, s)} {
-			_, err = c.Identify(during)
-			require.NoError(t, err, "the session is stored once ClickHouse is back")
-		}
+		ctx, stop := context.WithCancel(t.Context())
+		var running sync.WaitGroup
+		running.Go(func() { _ = a.Run(ctx) })
+		defer running.Wait()
+		defer stop()
+		require.Eventually(t, func() bool {
+			other := collector(t, s)
+			_, signedIn := other.Identify(during)
+			_, signedOut := other.Identify(before)
+			return signedIn == nil && errors.Is(signedOut, ErrUnknown)
+		}, time.Minute, 20*time.Millisecond, "both are stored once ClickHouse is back, with no further request")
+	})
+
+	t.Run("a slow read does not undo a sign-out", func(t *testing.T) {
+		a := collector(t, s)
+		r := browser(t, a, adminToken)
+		read, err := a.session(r)
+		require.NoError(t, err)
+		require.NoError(t, a.SignOut(httptest.NewRecorder(), r))
+		require.True(t, a.remember(cachedSession{Session: read, checked: time.Now()}).Ended)
+		_, err = a.Identify(r)
+		require.ErrorIs(t, err, ErrUnknown)
 	})
 }
 

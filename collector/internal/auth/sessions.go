@@ -54,7 +54,7 @@ func (a *Authenticator) SignIn(w http.ResponseWriter, r *http.Request, secret st
 }
 
 // SignOut ends the request's session. After an error the browser has still
-// forgotten it, but other collectors may not have.
+// forgotten it, but other collectors may honour it until ClickHouse is back.
 func (a *Authenticator) SignOut(w http.ResponseWriter, r *http.Request) error {
 	a.setCookie(w, r, sessionCookie, "", -time.Second)
 	session, err := a.session(r)
@@ -64,25 +64,52 @@ func (a *Authenticator) SignOut(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	session.Ended = true
-	return a.saveSession(r.Context(), session)
+	return a.saveSession(context.WithoutCancel(r.Context()), session)
 }
 
 func (a *Authenticator) startSession(w http.ResponseWriter, r *http.Request, id wire.Identity, tokenHash string) {
 	secret := rand.Text()
 	session := store.Session{Hash: hash(secret), Identity: id, TokenHash: tokenHash, ExpiresAt: time.Now().Add(sessionLifetime)}
 	// Whoever is paged because ClickHouse is down must still get in to see that.
-	if err := a.saveSession(r.Context(), session); err != nil {
+	if err := a.saveSession(context.WithoutCancel(r.Context()), session); err != nil {
 		a.log.Warn("cannot store a session; for now only this collector knows it", "error", err)
 	}
 	a.setCookie(w, r, sessionCookie, secret, sessionLifetime)
 }
 
+// saveSession takes effect on this collector at once. After an error, saveUnsaved tries again.
 func (a *Authenticator) saveSession(ctx context.Context, session store.Session) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
+	a.remember(cachedSession{Session: session, unsaved: true})
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	err := a.store.PutSession(ctx, session)
-	a.sessions.Add(session.Hash, cachedSession{Session: session, checked: time.Now(), unsaved: err != nil})
-	return err
+	if err := a.store.PutSession(ctx, session); err != nil {
+		return err
+	}
+	a.remember(cachedSession{Session: session, checked: time.Now()})
+	return nil
+}
+
+// saveUnsaved cannot be left to a session's next request: after a sign-out there is none.
+func (a *Authenticator) saveUnsaved(ctx context.Context) error {
+	for _, cached := range a.sessions.Values() {
+		if cached.unsaved {
+			if err := a.saveSession(ctx, cached.Session); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// remember returns what now holds. A slow read or write never brings back a session that has ended.
+func (a *Authenticator) remember(next cachedSession) store.Session {
+	a.remembering.Lock()
+	defer a.remembering.Unlock()
+	if cached, _ := a.sessions.Peek(next.Hash); cached.Ended && !next.Ended {
+		return cached.Session
+	}
+	a.sessions.Add(next.Hash, next)
+	return next.Session
 }
 
 func (a *Authenticator) sessionIdentity(r *http.Request) (wire.Identity, error) {
@@ -109,13 +136,7 @@ func (a *Authenticator) session(r *http.Request) (store.Session, error) {
 	}
 	hashed := hash(cookie.Value)
 	cached, known := a.sessions.Get(hashed)
-	switch {
-	case known && time.Since(cached.checked) < maxStaleness:
-		return cached.Session, nil
-	case known && cached.unsaved:
-		_ = a.saveSession(r.Context(), cached.Session) // tried again at a later request
-		return cached.Session, nil
-	case known && cached.Ended:
+	if known && (cached.Ended || cached.unsaved || time.Since(cached.checked) < maxStaleness) {
 		return cached.Session, nil
 	}
 
@@ -130,8 +151,7 @@ func (a *Authenticator) session(r *http.Request) (store.Session, error) {
 	case !found:
 		return store.Session{}, ErrUnknown
 	}
-	a.sessions.Add(hashed, cachedSession{Session: session, checked: time.Now()})
-	return session, nil
+	return a.remember(cachedSession{Session: session, checked: time.Now()}), nil
 }
 
 func (a *Authenticator) setCookie(w http.ResponseWriter, r *http.Request, name, value string, life time.Duration) {

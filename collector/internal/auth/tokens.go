@@ -110,22 +110,3 @@ func (a *Authenticator) Refresh(ctx context.Context) error {
 	_ = a.readTokens(ctx) // may join a read that began too early
 	return a.readTokens(ctx)
 }
-
-// Run keeps the copy of the tokens current until ctx ends.
-func (a *Authenticator) Run(ctx context.Context) error {
-	tick := time.NewTicker(maxStaleness)
-	defer tick.Stop()
-	failing := false
-	for {
-		err := a.readTokens(ctx)
-		if err != nil && !failing {
-			a.log.Warn("cannot read tokens; using those last read", "error", err)
-		}
-		failing = err != nil
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-tick.C:
-		}
-	}
-}
