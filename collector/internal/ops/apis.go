@@ -38,13 +38,26 @@ func (s *Service) figures(ctx context.Context, p period) (f figures, _ error) {
 	return f, err
 }
 
+// Overview is what APIs lists, and the sum of all traffic, which also takes in
+// the APIs and hosts that the list leaves out. The sum has no latencies.
+type Overview struct {
+	APIs  []wire.API
+	Total wire.Traffic
+}
+
 // APIs lists the policy's APIs in its order, then any that have left it and
 // are still owed calls, then the busiest unlisted hosts. Traffic is by default that of the last hour.
 func (s *Service) APIs(ctx context.Context, since, until time.Time) ([]wire.API, error) {
-	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.API, error) {
+	overview, err := s.Overview(ctx, since, until)
+	return overview.APIs, err
+}
+
+// Overview is by default that of the last hour.
+func (s *Service) Overview(ctx context.Context, since, until time.Time) (Overview, error) {
+	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) (Overview, error) {
 		f, err := s.figures(ctx, p)
 		if err != nil {
-			return nil, err
+			return Overview{}, err
 		}
 		apis, seen := []wire.API{}, map[string]bool{}
 		add := func(name string) {
@@ -64,8 +77,20 @@ func (s *Service) APIs(ctx context.Context, since, until time.Time) ([]wire.API,
 				add(t.API)
 			}
 		}
-		return apis, nil
+		return Overview{apis, total(f.traffic)}, nil
 	})
+}
+
+func total(traffic []store.APITraffic) (sum wire.Traffic) {
+	for _, t := range traffic {
+		sum.Calls += t.Calls
+		sum.Errors += t.Errors
+		sum.APIFailures += t.APIFailures
+		sum.FastFails += t.FastFails
+		sum.Retries += t.Retries
+	}
+	sum.ErrorRate = float64(sum.Errors) / float64(max(sum.Calls, 1))
+	return sum
 }
 
 // API describes a listed API, or a host that has had traffic.

@@ -82,6 +82,25 @@ func TestStatistics(t *testing.T) {
 	require.NotNil(t, pasted.Match(&url.URL{Scheme: "http", Host: "localhost:8080", Path: "/users/1"}))
 }
 
+func TestTheTotalTakesInWhatTheListLeavesOut(t *testing.T) {
+	t.Parallel()
+	f, ctx, at := newFixture(t), as(t, wire.Viewer), time.Now().Add(-time.Minute)
+	gone := attempt(at, 503)
+	gone.API = "gone"
+	rows := []store.Row{gone}
+	for i := range maxUnlisted + 1 {
+		row := attempt(at, 200)
+		row.API, row.Unlisted = fmt.Sprint("host-", i), true
+		rows = append(rows, row)
+	}
+	f.insert(t, rows...)
+	require.NoError(t, f.o.Store.RollUp(ctx))
+	overview, err := f.Overview(ctx, time.Time{}, time.Time{})
+	require.NoError(t, err)
+	require.Len(t, overview.APIs, 2+maxUnlisted)
+	require.Equal(t, wire.Traffic{Calls: maxUnlisted + 2, Errors: 1, APIFailures: 1, ErrorRate: 1.0 / (maxUnlisted + 2)}, overview.Total)
+}
+
 func lengths(spans []wire.Span) (text []string) {
 	for _, span := range spans {
 		text = append(text, fmt.Sprint(span.State, " ", span.To.Sub(span.From)))

@@ -82,12 +82,12 @@ func (c *Console) overview(r *http.Request) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	apis, err := c.ops.APIs(ctx, p.Since, p.Until)
+	all, err := c.ops.Overview(ctx, p.Since, p.Until)
 	if err != nil {
 		return view{}, err
 	}
-	page := summarize(apis)
-	page.Period = p
+	page := summarize(all.APIs)
+	page.Period, page.Total = p, all.Total
 
 	var queries errgroup.Group
 	queries.Go(func() (err error) {
@@ -110,16 +110,11 @@ func (c *Console) overview(r *http.Request) (view, error) {
 func summarize(apis []wire.API) overviewPage {
 	var page overviewPage
 	for _, api := range apis {
-		page.Total.Calls += api.Traffic.Calls
-		page.Total.Errors += api.Traffic.Errors
-		page.Total.Retries += api.Traffic.Retries
-		page.Total.FastFails += api.Traffic.FastFails
 		page.Backlog += api.Backlog
 		if !api.Unlisted {
 			page.APIs = append(page.APIs, apiRow{API: api})
 		}
 	}
-	page.Total.ErrorRate = float64(page.Total.Errors) / float64(max(page.Total.Calls, 1))
 	// Not by traffic, which would shuffle the rows at each refresh.
 	slices.SortStableFunc(page.APIs, func(a, b apiRow) int { return b.urgency() - a.urgency() })
 	for _, api := range page.APIs {
