@@ -3,6 +3,7 @@ package web
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 )
@@ -19,26 +20,42 @@ type timeline struct {
 	Changes []change // the latest few, newest first
 }
 
+type trackName string
+
+const (
+	breakerTrack trackName = "Breaker"
+	healthTrack  trackName = "Health"
+)
+
 type track struct {
-	Name  string
+	Name  trackName
 	Bands []band
 }
 
 type change struct {
-	Track string
+	Track trackName
 	wire.Span
+}
+
+// Why spells out the code that leads a breaker's detail. An actor's name and a probe's error stay as they are.
+func (c change) Why() string {
+	if c.Track != breakerTrack {
+		return c.Detail
+	}
+	code, _, _ := strings.Cut(c.Detail, " ")
+	return words(code) + c.Detail[len(code):]
 }
 
 func timelineOf(states wire.Timeline) timeline {
 	t := timeline{X: timeAxis(states.Since, states.Until)}
-	t.add("Breaker", states.Breaker, states)
-	t.add("Health", states.Health, states)
+	t.add(breakerTrack, states.Breaker, states)
+	t.add(healthTrack, states.Health, states)
 	slices.SortStableFunc(t.Changes, func(a, b change) int { return b.From.Compare(a.From) })
 	t.Changes = t.Changes[:min(len(t.Changes), maxChanges)]
 	return t
 }
 
-func (t *timeline) add(name string, spans []wire.Span, states wire.Timeline) {
+func (t *timeline) add(name trackName, spans []wire.Span, states wire.Timeline) {
 	scale := side / max(states.Until.Sub(states.Since).Seconds(), 1)
 	var calm, troubled []band
 	earlier := len(t.Changes) // those of other tracks

@@ -109,15 +109,21 @@ func TestPagesShowTrouble(t *testing.T) {
 		Title: "CRM", Breaker: wire.Breaker{State: "half_open", Mode: "enforce", Breach: true, MaxOpenPercent: 2},
 		Health: wire.Health{State: "unhealthy", Since: &began}, Backlog: 600, OldestAt: &began, DrainSeconds: new(60.0),
 	}
-	outage := timeline{Changes: []change{{"Breaker", wire.Span{State: "open", Detail: "failure_rate"}}}}
+	outage := timeline{Changes: []change{
+		{breakerTrack, wire.Span{State: "open", Detail: "failure_rate"}},
+		{breakerTrack, wire.Span{State: "closed", Detail: "override_cleared by on_call"}},
+		{healthTrack, wire.Span{State: "unhealthy", Detail: "lookup crm_eu: no such host"}},
+	}}
 	for want, v := range map[string]view{
-		"have been failing for 1h":   {"overview", "", summarize([]wire.API{down})},
-		"drains in 1m once released": {"overview", "", summarize([]wire.API{down})},
-		"Failure rate":               {"api", "", apiPage{API: apiRow{API: down}, Timeline: outage}},
-		"1970-01-01 00:01:00 UTC":    {"preview", "", wire.Bulk{Filter: wire.CallFilter{Until: time.Unix(60, 0)}, BulkCounts: wire.BulkCounts{Unsafe: 2}}},
-		"certificate 3 times":        {"agents", "", []wire.Agent{{TrustFailures: map[string]uint64{"crm": 3}, Problems: []wire.AgentProblem{{API: "crm"}}}}},
-		"The next retry is due":      {"call", "", callPage{CallDetail: wire.CallDetail{Call: wire.Call{NextRetryAt: new(time.Now().Add(time.Hour))}}}},
-		"single sign-on":             {"login", "", loginPage{OIDC: true}},
+		"have been failing for 1h":    {"overview", "", summarize([]wire.API{down})},
+		"drains in 1m once released":  {"overview", "", summarize([]wire.API{down})},
+		"Failure rate":                {"api", "", apiPage{API: apiRow{API: down}, Timeline: outage}},
+		"Override cleared by on_call": {"api", "", apiPage{API: apiRow{API: down}, Timeline: outage}},
+		"lookup crm_eu":               {"api", "", apiPage{API: apiRow{API: down}, Timeline: outage}},
+		"1970-01-01 00:01:00 UTC":     {"preview", "", wire.Bulk{Filter: wire.CallFilter{Until: time.Unix(60, 0)}, BulkCounts: wire.BulkCounts{Unsafe: 2}}},
+		"certificate 3 times":         {"agents", "", []wire.Agent{{TrustFailures: map[string]uint64{"crm": 3}, Problems: []wire.AgentProblem{{API: "crm"}}}}},
+		"The next retry is due":       {"call", "", callPage{CallDetail: wire.CallDetail{Call: wire.Call{NextRetryAt: new(time.Now().Add(time.Hour))}}}},
+		"single sign-on":              {"login", "", loginPage{OIDC: true}},
 	} {
 		var page strings.Builder
 		require.NoError(t, templates()[v.Template].ExecuteTemplate(&page, "layout", frame{view: v, User: wire.Identity{Name: "ada", Role: wire.Admin}}))
