@@ -14,7 +14,6 @@ import (
 const (
 	memoryEvery = 100 * time.Millisecond
 	queryEvery  = 5 * time.Second
-	week        = 7 * 24 * time.Hour
 )
 
 // Watch is one source of conditions.
@@ -63,8 +62,7 @@ func WatchBacklog(s *store.Store) Watch {
 // WatchOpenTime announces open_time_breach.
 func WatchOpenTime(s *store.Store) Watch {
 	return Watch{queryEvery, func(ctx context.Context) (func(*policy.API) condition, error) {
-		now := time.Now()
-		percents, err := s.OpenPercent(ctx, now.Add(-week), now)
+		percents, err := s.RecentOpenPercent(ctx)
 		return func(api *policy.API) condition { return openTimeCondition(api, percents[api.Name]) }, err
 	}}
 }

@@ -14,7 +14,6 @@ const (
 	reconcileEvery = 30 * time.Second
 	retainEvery    = time.Hour
 	passTimeout    = 30 * time.Second
-	week           = 7 * 24 * time.Hour
 )
 
 // historian is what keepHistory remembers between passes.
@@ -73,8 +72,7 @@ func (h *historian) pass(ctx context.Context) error {
 		return nil
 	}
 
-	now := time.Now()
-	percents, err := h.Store.OpenPercent(ctx, now.Add(-week), now)
+	percents, err := h.Store.RecentOpenPercent(ctx)
 	if err != nil {
 		return err
 	}
@@ -82,12 +80,13 @@ func (h *historian) pass(ctx context.Context) error {
 	h.openPercent = percents
 	h.mu.Unlock()
 
+	now := time.Now()
 	if now.Sub(h.retained) < retainEvery {
 		return nil
 	}
 	h.retained = now
 	// Less than a week of events would make the 7-day figure untrue.
-	return h.Store.RetainBreakerEvents(ctx, now.Add(-max(current.Retention.Events, week)))
+	return h.Store.RetainBreakerEvents(ctx, now.Add(-max(current.Retention.Events, store.OpenWindow)))
 }
 
 // drain moves entries from Redis's log to ClickHouse.

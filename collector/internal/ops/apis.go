@@ -19,8 +19,6 @@ import (
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
-const week = 7 * 24 * time.Hour
-
 // figures is what ClickHouse knows of every API.
 type figures struct {
 	traffic     []store.APITraffic
@@ -29,11 +27,10 @@ type figures struct {
 }
 
 func (s *Service) figures(ctx context.Context, p period) (f figures, _ error) {
-	now := time.Now()
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() (err error) { f.traffic, err = s.o.Store.Traffic(ctx, p.from, p.to); return })
 	g.Go(func() (err error) { f.backlog, err = s.o.Store.Backlog(ctx); return })
-	g.Go(func() (err error) { f.openPercent, err = s.o.Store.OpenPercent(ctx, now.Add(-week), now); return })
+	g.Go(func() (err error) { f.openPercent, err = s.o.Store.RecentOpenPercent(ctx); return })
 	err := g.Wait()
 	return f, err
 }

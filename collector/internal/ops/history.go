@@ -14,6 +14,7 @@ import (
 
 const (
 	day       = 24 * time.Hour
+	week      = 7 * day
 	maxPoints = 180
 )
 

@@ -124,37 +124,30 @@ func (s *Store) NoteAPIs(ctx context.Context, apis []string, now time.Time) erro
 	return nil
 }
 
-// OpenTime is how an API's shared breaker spent a period.
-type OpenTime struct {
-	API      string
-	Observed time.Duration // the part of the period that is past, and in which the API was known
-	Open     time.Duration // open or half-open through the API's own failures
-	Forced   time.Duration // held open by a person; not part of Open
+// OpenWindow is the period over which a breaker's open time is held to its limit.
+const OpenWindow = 7 * 24 * time.Hour
+
+// RecentOpenPercent is OpenPercent for the OpenWindow that ends now.
+func (s *Store) RecentOpenPercent(ctx context.Context) (map[string]float64, error) {
+	now := time.Now()
+	return s.OpenPercent(ctx, now.Add(-OpenWindow), now)
 }
 
-// OpenTimes returns an entry for each API that was known in the period.
-func (s *Store) OpenTimes(ctx context.Context, from, to time.Time) ([]OpenTime, error) {
+// OpenPercent gives, by API, how much of a period the API's own failures kept its shared breaker
+// open or half-open. Only the part of the period that is past, and in which the API was known, counts.
+func (s *Store) OpenPercent(ctx context.Context, from, to time.Time) (map[string]float64, error) {
+	percents := map[string]float64{}
 	rows, err := s.conn.Query(ctx, breakerOpenTimeSQL, clickhouse.Named("from", from.UnixMilli()), clickhouse.Named("to", to.UnixMilli()))
-	times, err := collect(rows, err, func(row driver.Rows, t *OpenTime) error {
-		var observed, open, forced int64
-		err := row.Scan(&t.API, &observed, &open, &forced)
-		t.Observed, t.Open, t.Forced = breaker.Millis(observed).Duration(), breaker.Millis(open).Duration(), breaker.Millis(forced).Duration()
+	_, err = collect(rows, err, func(row driver.Rows, api *string) error {
+		var observed, open int64
+		err := row.Scan(api, &observed, &open)
+		percents[*api] = 100 * float64(open) / float64(observed)
 		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("sum the breakers' open time: %w", err)
 	}
-	return times, nil
-}
-
-// OpenPercent is OpenTime.Open as a share of the time observed, by API.
-func (s *Store) OpenPercent(ctx context.Context, from, to time.Time) (map[string]float64, error) {
-	times, err := s.OpenTimes(ctx, from, to)
-	percents := make(map[string]float64, len(times))
-	for _, t := range times {
-		percents[t.API] = 100 * float64(t.Open) / float64(t.Observed)
-	}
-	return percents, err
+	return percents, nil
 }
 
 // RetainBreakerEvents removes the events before the cutoff. It spares an override

@@ -6,8 +6,7 @@ WITH
 SELECT
     api,
     toInt64(window_end - greatest(min(started), window_start)) AS observed,
-    toInt64(sumIf(overlap, NOT forced)),
-    toInt64(sumIf(overlap, forced))
+    toInt64(sumIf(overlap, NOT forced))
 FROM (
     SELECT api, forced, toUnixTimestamp64Milli(started_at) AS started, toUnixTimestamp64Milli(ended_at) AS ended FROM breaker_open_periods
     UNION ALL
