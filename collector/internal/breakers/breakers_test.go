@@ -78,8 +78,8 @@ func TestAnOverrideIsRestoredClearedAndExpires(t *testing.T) {
 	b, stop := w.collector()
 	w.trip()
 	require.NoError(t, b.Override(t.Context(), "crm", Auto, 0, "ana"), "there is nothing to clear")
-	require.NoError(t, b.Override(t.Context(), "crm", "open", 0, "ana"))
-	require.WithinDuration(t, time.Now().Add(DefaultOverride), b.Status("crm").ForcedUntil, 5*time.Minute)
+	require.NoError(t, b.Override(t.Context(), "crm", "open", time.Hour, "ana"))
+	require.WithinDuration(t, time.Now().Add(time.Hour), b.Status("crm").ForcedUntil, 5*time.Minute)
 	w.history("open/failure_threshold", "open/forced")
 	stop()
 
@@ -101,15 +101,11 @@ func TestAnOverrideIsRestoredClearedAndExpires(t *testing.T) {
 	require.Equal(t, events[3].Until, events[4].Time)
 }
 
-func TestBadOverridesChangeNothing(t *testing.T) {
+func TestAnOverrideWithoutRedisChangesNothing(t *testing.T) {
 	w := newWorld(t)
 	b, _ := w.collector()
-	require.ErrorIs(t, b.Override(t.Context(), "erp", "open", 0, "ana"), ErrUnknownAPI)
-	require.ErrorIs(t, b.Override(t.Context(), "crm", "half_open", 0, "ana"), ErrBadOverride)
-	require.ErrorIs(t, b.Override(t.Context(), "crm", "open", -time.Hour, "ana"), ErrBadOverride)
-	require.ErrorIs(t, b.Override(t.Context(), "crm", "open", MaxOverride+1, "ana"), ErrBadOverride)
 	w.server.Kill()
-	require.ErrorIs(t, b.Override(t.Context(), "crm", "open", 0, "ana"), ErrNoRedis)
+	require.ErrorIs(t, b.Override(t.Context(), "crm", "open", time.Hour, "ana"), ErrNoRedis)
 	overrides, err := w.store.LastOverrides(t.Context())
 	require.NoError(t, err)
 	require.Empty(t, overrides)

@@ -14,31 +14,13 @@ import (
 // Auto, as an override's state, hands the breaker back to its rules.
 const Auto = "auto"
 
-const (
-	DefaultOverride = time.Hour
-	MaxOverride     = 365 * 24 * time.Hour
-)
+// ErrNoRedis means that an override was not made.
+var ErrNoRedis = errors.New("agents cannot be told of an override while Redis is out of reach")
 
-var (
-	ErrUnknownAPI  = errors.New("the policy lists no such API")
-	ErrBadOverride = errors.New("an override is open, closed or auto, and lasts from 1ms to 365d")
-	ErrNoRedis     = errors.New("agents cannot be told of an override while Redis is out of reach")
-)
-
-// Override holds a breaker "open" or "closed" for d, or DefaultOverride if d is
-// 0; "auto" ends the hold. When a hold ends, the breaker is closed. Once this
-// returns nil the override is durable.
+// Override holds a listed API's breaker "open" or "closed" for d; Auto ends the hold.
+// The caller checks the arguments. When a hold ends, the breaker is closed. Once
+// this returns nil the override is durable.
 func (b *Breakers) Override(ctx context.Context, api, state string, d time.Duration, actor string) error {
-	if b.Policy.Current().API(api) == nil {
-		return ErrUnknownAPI
-	}
-	if d == 0 {
-		d = DefaultOverride
-	}
-	to := breaker.State(state)
-	if to != breaker.Open && to != breaker.Closed && state != Auto || d < time.Millisecond || d > MaxOverride {
-		return ErrBadOverride
-	}
 	board, _, err := b.conn.Sync(ctx, breaker.Report{})
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNoRedis, err)
@@ -58,7 +40,7 @@ func (b *Breakers) Override(ctx context.Context, api, state string, d time.Durat
 	}
 	switch {
 	case state != Auto:
-		event.To, event.Reason, event.Forced = to, breaker.ReasonForced, true
+		event.To, event.Reason, event.Forced = breaker.State(state), breaker.ReasonForced, true
 		event.Until = event.Time.Add(d).Truncate(time.Millisecond)
 	case before.Forced:
 		event.To, event.Reason = breaker.Closed, breaker.ReasonOverrideCleared

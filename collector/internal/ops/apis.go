@@ -187,15 +187,20 @@ func (s *Service) Resume(ctx context.Context, name, note string) (wire.API, erro
 	return s.actOnAPI(ctx, wire.Operator, entry, s.o.Health.Resume)
 }
 
+const (
+	defaultOverride = time.Hour
+	maxOverride     = 365 * day
+)
+
 // Override holds an API's breaker open or closed for a while, or hands it back to its rules.
 func (s *Service) Override(ctx context.Context, name string, o wire.Override) (wire.API, error) {
 	if !slices.Contains([]string{"open", "closed", breakers.Auto}, o.State) {
 		return wire.API{}, wire.Invalid("state", "%.40q is not open, closed or auto", o.State)
 	}
-	d, params := breakers.DefaultOverride, url.Values{"state": {o.State}}
+	d, params := defaultOverride, url.Values{"state": {o.State}}
 	if o.For != "" {
 		var err error
-		if d, err = policy.ParseDuration(o.For); err != nil || d < time.Millisecond || d > breakers.MaxOverride {
+		if d, err = policy.ParseDuration(o.For); err != nil || d < time.Millisecond || d > maxOverride {
 			return wire.API{}, wire.Invalid("for", "give a duration such as 1h, of at most 365d")
 		}
 	}

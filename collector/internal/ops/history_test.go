@@ -115,6 +115,18 @@ func TestOverrideEndsOnTimeInTheTimeline(t *testing.T) {
 	require.Equal(t, []string{"closed 1m0s", "open 2m0s", "closed 57m0s"}, lengths(spans))
 }
 
+func TestOverridesAreCheckedAndLastAnHourByDefault(t *testing.T) {
+	t.Parallel()
+	f, ctx := newFixture(t), as(t, wire.Admin)
+	requireCode(t, wire.CodeNotFound, second(f.Override(ctx, "erp", wire.Override{State: "open"})))
+	for _, o := range []wire.Override{{State: "half_open"}, {State: "open", For: "0s"}, {State: "open", For: "-1h"}, {State: "open", For: "366d"}} {
+		requireCode(t, wire.CodeInvalid, second(f.Override(ctx, "crm", o)))
+	}
+	require.Zero(t, f.count(t, "breaker_transitions"))
+	require.NoError(t, second(f.Override(ctx, "crm", wire.Override{State: "open"})))
+	require.EqualValues(t, 1, f.count(t, "breaker_transitions WHERE until = time + INTERVAL 1 HOUR"))
+}
+
 func TestSecretPathsAreNotShown(t *testing.T) {
 	p := parsePolicy(t, `{version: 1, apis: [{name: hook, match: ["https://localhost/services/T0P/*"], record: {redact_path: true}}]}`)
 	require.Equal(t, []string{"https://localhost/[REDACTED]"}, settingsOf(p.API("hook")).Match)
