@@ -39,7 +39,7 @@ func (s *Store) Migrate(ctx context.Context) error {
 	if err := s.conn.QueryRow(ctx, describe).Scan(&version, &engine); err != nil {
 		return fmt.Errorf("ask ClickHouse for its version: %w", err)
 	}
-	if err := CheckVersion(version); err != nil {
+	if err := checkVersion(version); err != nil {
 		return err
 	}
 	var kind engines
@@ -74,8 +74,8 @@ func (s *Store) Migrate(ctx context.Context) error {
 	return nil
 }
 
-// CheckVersion returns ErrTooOld for a server version that is not supported.
-func CheckVersion(version string) error {
+// checkVersion returns ErrTooOld for a server version that is not supported.
+func checkVersion(version string) error {
 	var major, minor int
 	if _, err := fmt.Sscanf(version, "%d.%d", &major, &minor); err != nil {
 		return fmt.Errorf("read the ClickHouse version %q: %w", version, err)

@@ -96,10 +96,10 @@ func TestReleasedMigrationsNeverChange(t *testing.T) {
 
 func TestCheckVersion(t *testing.T) {
 	for _, version := range []string{"24.8.1.2684", "24.10.1", "25.1.3", "26.7.3.19"} {
-		require.NoError(t, CheckVersion(version))
+		require.NoError(t, checkVersion(version))
 	}
 	for _, version := range []string{"18.16.1", "23.12.6", "24.7.9"} {
-		require.ErrorIs(t, CheckVersion(version), ErrTooOld)
+		require.ErrorIs(t, checkVersion(version), ErrTooOld)
 	}
 }
 

@@ -76,7 +76,6 @@ func (c *Console) render(w http.ResponseWriter, f frame) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	w.Header().Set("Cache-Control", "no-store")
 	if f.Problem != nil {
 		w.WriteHeader(f.Problem.Status)
 	}
