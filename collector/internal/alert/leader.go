@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/outrigger-io/outrigger/collector/internal/loop"
 	"github.com/outrigger-io/outrigger/collector/internal/store"
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
@@ -41,7 +42,7 @@ func (n *Notifier) lead(ctx context.Context) {
 	}
 	defer l.outbox.senders.Wait()
 	for err := l.resume(ctx); err != nil; err = l.resume(ctx) {
-		if !sleep(ctx, 2*time.Second) {
+		if !loop.Sleep(ctx, 2*time.Second) {
 			return
 		}
 		l.Log.Warn("alerts wait for ClickHouse", "error", err)
@@ -52,23 +53,16 @@ func (n *Notifier) lead(ctx context.Context) {
 	}
 	loops.Go(func() { l.every(ctx, 2*time.Second, func() error { return l.announceGroups(ctx) }) })
 	loops.Go(func() {
-		for sleep(ctx, refreshEvery) {
+		for loop.Sleep(ctx, refreshEvery) {
 			l.refreshAlertmanagers(ctx)
 		}
 	})
 	loops.Wait()
 }
 
-// every logs only the first of a run of failures.
-func (l *leader) every(ctx context.Context, d time.Duration, pass func() error) {
-	failing := false
-	for ok := true; ok; ok = sleep(ctx, d) {
-		err := pass()
-		if err != nil && !failing && ctx.Err() == nil {
-			l.Log.Warn("could not check for alerts; will keep trying", "error", err)
-		}
-		failing = err != nil
-	}
+// every repeats pass for the whole term. A pass queues alerts that outlive it, so it must use the term's context.
+func (l *leader) every(term context.Context, d time.Duration, pass func() error) {
+	_ = loop.Every(term, l.Log, "check for alerts", d, func(context.Context) error { return pass() })
 }
 
 // resume takes over from earlier leaders: what they announced, and what they had yet to deliver.

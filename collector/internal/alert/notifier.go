@@ -11,6 +11,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/outrigger-io/outrigger/collector/internal/lease"
+	"github.com/outrigger-io/outrigger/collector/internal/loop"
 	"github.com/outrigger-io/outrigger/collector/internal/store"
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
@@ -62,7 +63,7 @@ func (n *Notifier) Signal(event policy.Event, api string, callID uuid.UUID) {
 func (n *Notifier) Run(ctx context.Context) error {
 	var leading sync.WaitGroup
 	leading.Go(func() { lease.While(ctx, n.opts.Redis, leaderKey, n.lead) })
-	for sleep(ctx, 500*time.Millisecond) {
+	for loop.Sleep(ctx, 500*time.Millisecond) {
 		n.flush(ctx)
 	}
 	n.flush(context.WithoutCancel(ctx))
@@ -86,14 +87,4 @@ func (n *Notifier) flush(ctx context.Context) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	n.signals = n.signals[len(signals):]
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/outrigger-io/outrigger/collector/internal/loop"
 	"github.com/outrigger-io/outrigger/collector/internal/store"
 	"github.com/outrigger-io/outrigger/shared/breaker"
 )
@@ -28,26 +29,12 @@ type historian struct {
 // keepHistory does all the waiting on ClickHouse.
 func (b *Breakers) keepHistory(ctx context.Context) {
 	h := historian{Breakers: b}
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for failing := false; ; {
-		pass, cancel := context.WithTimeout(ctx, passTimeout)
-		err := h.pass(pass)
-		cancel()
-		if err != nil && !failing && ctx.Err() == nil {
-			b.Log.Warn("breaker history is behind, and will catch up", "error", err)
-		}
-		failing = err != nil
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-		case <-b.wake:
-		}
-	}
+	_ = loop.EveryOrWoken(ctx, b.Log, "keep the breakers' history", time.Second, b.wake, h.pass)
 }
 
 func (h *historian) pass(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, passTimeout)
+	defer cancel()
 	h.mu.Lock()
 	board, linked, entries := h.board, h.linked, slices.Collect(maps.Keys(h.unstored))
 	var ended breaker.Millis

@@ -14,6 +14,7 @@ import (
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 	"github.com/outrigger-io/outrigger/collector/internal/apiclient"
+	"github.com/outrigger-io/outrigger/collector/internal/loop"
 )
 
 const bulkPath = "/bulk-retries"
@@ -64,8 +65,8 @@ func (c *retryCommand) watchBulk(ctx context.Context, client *apiclient.Client, 
 		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))
 	for bulk.State == wire.BulkRunning {
 		_ = bar.Set64(bulk.Finished())
-		if err := sleep(ctx, pollInterval); err != nil {
-			return err
+		if !loop.Sleep(ctx, pollInterval) {
+			return ctx.Err()
 		}
 		switch latest, err := apiclient.Get[wire.Bulk](ctx, client, path, nil); {
 		case err == nil:

@@ -13,6 +13,7 @@ import (
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 	"github.com/outrigger-io/outrigger/collector/internal/apiclient"
+	"github.com/outrigger-io/outrigger/collector/internal/loop"
 	"github.com/outrigger-io/outrigger/shared/call"
 )
 
@@ -44,7 +45,7 @@ func (c *callsCommand) follow(ctx context.Context, client *apiclient.Client, que
 			fmt.Fprintf(os.Stderr, "%s; still trying\n", plain(err.Error()))
 		}
 		failing = err != nil
-		if sleep(ctx, time.Second) != nil {
+		if !loop.Sleep(ctx, time.Second) {
 			return nil
 		}
 	}

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"io"
 	"os"
@@ -50,12 +49,3 @@ func (r *remote) show(value any, text func(w io.Writer)) error {
 
 // pollInterval paces the commands that watch something.
 const pollInterval = 500 * time.Millisecond
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
-}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/uuid"
 	"github.com/redis/go-redis/v9"
+
+	"github.com/outrigger-io/outrigger/collector/internal/loop"
 )
 
 const (
@@ -34,7 +36,7 @@ func While(ctx context.Context, rdb redis.UniversalClient, key string, lead func
 	}
 	var stop func()
 	var renewed time.Time
-	for ok := true; ok; ok = sleep(ctx, leaseRenew) {
+	for ok := true; ok; ok = loop.Sleep(ctx, leaseRenew) {
 		asked := time.Now()
 		held, err := hold(ctx, leaseLife)
 		switch {
@@ -60,19 +62,9 @@ func start(ctx context.Context, lead func(context.Context)) (stop func()) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		if sleep(ctx, handover) {
+		if loop.Sleep(ctx, handover) {
 			lead(ctx)
 		}
 	}()
 	return func() { cancel(); <-done }
-}
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

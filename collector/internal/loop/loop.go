@@ -13,6 +13,11 @@ const passLimit = 5 * time.Minute
 // Every runs pass now and then at each interval, until the context ends. An
 // outage is logged when it begins and when it ends, not on every pass.
 func Every(ctx context.Context, log *slog.Logger, duty string, interval time.Duration, pass func(context.Context) error) error {
+	return EveryOrWoken(ctx, log, duty, interval, nil, pass)
+}
+
+// EveryOrWoken is Every, with a further pass for each signal on wake.
+func EveryOrWoken(ctx context.Context, log *slog.Logger, duty string, interval time.Duration, wake <-chan struct{}, pass func(context.Context) error) error {
 	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for failing := false; ; {
@@ -32,6 +37,17 @@ func Every(ctx context.Context, log *slog.Logger, duty string, interval time.Dur
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
+		case <-wake:
 		}
+	}
+}
+
+// Sleep reports false if ctx ended first.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
 }
