@@ -15,7 +15,7 @@ type schema struct {
 	Schema      string             `json:"$schema,omitempty"`
 	Title       string             `json:"title,omitempty"`
 	Description string             `json:"description,omitempty"`
-	Type        any                `json:"type,omitempty"` // a name, or a list of them
+	Type        types              `json:"type,omitempty"`
 	Enum        []string           `json:"enum,omitempty"`
 	Pattern     string             `json:"pattern,omitempty"`
 	Minimum     *float64           `json:"minimum,omitempty"`
@@ -26,6 +26,17 @@ type schema struct {
 	Patterned   map[string]*schema `json:"patternProperties,omitempty"`
 	Additional  *bool              `json:"additionalProperties,omitempty"`
 	Items       *schema            `json:"items,omitempty"`
+}
+
+// types is the JSON types that a value may have.
+type types []string
+
+// MarshalJSON writes a single type as a bare name.
+func (t types) MarshalJSON() ([]byte, error) {
+	if len(t) == 1 {
+		return json.Marshal(t[0])
+	}
+	return json.Marshal([]string(t))
 }
 
 // Schema returns a JSON Schema for editors. It describes the clean spelling of a
@@ -47,12 +58,12 @@ func describe(v reflect.Value, key string, tag reflect.StructTag) *schema {
 	}
 	switch t := v.Type(); {
 	case t == reflect.TypeFor[time.Duration]():
-		s.Type, s.Pattern = []string{"string", "number"}, `^([0-9.]+ ?[a-z]* ?)+$|\$\{`
+		s.Type, s.Pattern = types{"string", "number"}, `^([0-9.]+ ?[a-z]* ?)+$|\$\{`
 		s.Default = shortDuration(time.Duration(v.Int()))
 	case t == reflect.TypeFor[StatusRange]():
-		s.Type, s.Pattern = []string{"string", "integer"}, statusForm.String()
+		s.Type, s.Pattern = types{"string", "integer"}, statusForm.String()
 	case t == reflect.TypeFor[json.RawMessage]() || t.Kind() == reflect.Map:
-		s.Type = "object"
+		s.Type = types{"object"}
 	case t.Kind() == reflect.Struct:
 		s.describeFields(v, key)
 	case t.Kind() == reflect.Slice:
@@ -63,11 +74,11 @@ func describe(v reflect.Value, key string, tag reflect.StructTag) *schema {
 		case Transform:
 			item = reflect.ValueOf(defaultTransform())
 		}
-		s.Type, s.Items = "array", describe(item, key+"[]", "")
+		s.Type, s.Items = types{"array"}, describe(item, key+"[]", "")
 	case t.Kind() == reflect.String:
-		s.Type, s.Enum = "string", choices[t]
+		s.Type, s.Enum = types{"string"}, choices[t]
 	case t.Kind() == reflect.Bool || t.Kind() == reflect.Pointer:
-		s.Type = "boolean"
+		s.Type = types{"boolean"}
 	default:
 		s.describeNumber(t, tag)
 	}
@@ -75,7 +86,7 @@ func describe(v reflect.Value, key string, tag reflect.StructTag) *schema {
 }
 
 func (s *schema) describeFields(v reflect.Value, key string) {
-	s.Type, s.Properties, s.Additional = "object", map[string]*schema{}, new(false)
+	s.Type, s.Properties, s.Additional = types{"object"}, map[string]*schema{}, new(false)
 	for field, value := range v.Fields() {
 		name := keyOf(field)
 		if name == "" || misplaced[join(key, name)] != "" {
@@ -90,9 +101,9 @@ func (s *schema) describeFields(v reflect.Value, key string) {
 
 // describeNumber admits a string as well, for a unit or a ${NAME}.
 func (s *schema) describeNumber(t reflect.Type, tag reflect.StructTag) {
-	s.Type, s.Pattern = []string{"integer", "string"}, `^[0-9]|^unlimited$|\$\{`
+	s.Type, s.Pattern = types{"integer", "string"}, `^[0-9]|^unlimited$|\$\{`
 	if t.Kind() == reflect.Float64 {
-		s.Type = []string{"number", "string"}
+		s.Type = types{"number", "string"}
 	}
 	parse := numberParser(t, tag)
 	least, _ := parse(tag.Get("min"))

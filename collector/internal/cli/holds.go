@@ -16,8 +16,8 @@ type apiAction struct {
 	Note string `short:"m" placeholder:"TEXT" help:"Why; kept in the audit log."`
 }
 
-// post prints the API as the action left it.
-func (a *apiAction) post(ctx context.Context, verb string, body any) error {
+// actOnAPI prints the API as the action left it.
+func actOnAPI[Body wire.Action | wire.Override](ctx context.Context, a *apiAction, verb string, body Body) error {
 	client, err := a.connect()
 	if err != nil {
 		return err
@@ -41,17 +41,17 @@ type breakerCommand struct {
 }
 
 func (c *breakerCommand) Run(ctx context.Context) error {
-	return c.post(ctx, "/breaker", wire.Override{State: c.State, For: c.For, Note: c.Note})
+	return actOnAPI(ctx, &c.apiAction, "/breaker", wire.Override{State: c.State, For: c.For, Note: c.Note})
 }
 
 type pauseCommand struct{ apiAction }
 
 func (c *pauseCommand) Run(ctx context.Context) error {
-	return c.post(ctx, "/pause", wire.Action{Note: c.Note})
+	return actOnAPI(ctx, &c.apiAction, "/pause", wire.Action{Note: c.Note})
 }
 
 type resumeCommand struct{ apiAction }
 
 func (c *resumeCommand) Run(ctx context.Context) error {
-	return c.post(ctx, "/resume", wire.Action{Note: c.Note})
+	return actOnAPI(ctx, &c.apiAction, "/resume", wire.Action{Note: c.Note})
 }
