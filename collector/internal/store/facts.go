@@ -97,10 +97,10 @@ func (s *Store) Facts(ctx context.Context, ids []uuid.UUID) (map[Key][]Fact, err
 	return byCall, nil
 }
 
-// amongIDs picks calls by the primary key. The lists travel as strings, which
+// amongIDs picks calls by the primary key. The list travels as a string, which
 // ClickHouse splits far faster than it parses an array literal.
-const amongIDs = `created_at IN (SELECT UUIDv7ToDateTime(toUUID(arrayJoin(splitByChar(',', {ids:String}))), 'UTC'))
-	AND id IN (SELECT toUUID(arrayJoin(splitByChar(',', {ids:String}))))`
+const amongIDs = `(created_at, id) IN (
+	SELECT UUIDv7ToDateTime(wanted, 'UTC'), wanted FROM (SELECT toUUID(arrayJoin(splitByChar(',', {ids:String}))) AS wanted))`
 
 // idsAQuery keeps a query under the server's default max_query_size.
 const idsAQuery = 2000

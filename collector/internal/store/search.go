@@ -112,7 +112,7 @@ func (s *Store) FindCalls(ctx context.Context, search Search, after uuid.UUID, l
 	query += " ORDER BY created_at DESC, id DESC LIMIT {limit:UInt32}"
 
 	var ids []uuid.UUID
-	for to, width := m.to, m.window; to > m.from && len(ids) < limit; to, width = to-width, width*windowGrowth {
+	for to, width := m.to, m.window; to > m.from && len(ids) < limit; to, width = to-width, nextWindow(m.to-to+width, len(ids), limit) {
 		rows, err := s.conn.Query(ctx, query, m.within(max(m.from, to-width), to, clickhouse.Named("limit", limit-len(ids)),
 			clickhouse.Named("after", after.String()), clickhouse.Named("afterMilli", afterMilli))...)
 		found, err := collect(rows, err, func(row driver.Rows, id *uuid.UUID) error { return row.Scan(new(time.Time), id) })
@@ -122,6 +122,14 @@ func (s *Store) FindCalls(ctx context.Context, search Search, after uuid.UUID, l
 		ids = append(ids, found...)
 	}
 	return ids, nil
+}
+
+// nextWindow is twice the width that should fill the page, going by what has been searched so far.
+func nextWindow(searched int64, found, limit int) int64 {
+	if found == 0 {
+		return searched * windowGrowth
+	}
+	return searched * int64(min(2*(limit-found)/found+1, windowGrowth))
 }
 
 // CountCalls returns how many calls match.
