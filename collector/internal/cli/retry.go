@@ -1,11 +1,11 @@
 package cli
 
 import (
-	"strings"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/google/uuid"
 

@@ -31,6 +31,7 @@ type batch struct {
 	queue  store.Queue
 	sender string
 	slots  *fleet.Slots
+	bytes  uint64 // in the bodies that it has loaded
 
 	added     []store.Fact // releases and ends, recorded once the orders are out
 	unsettled []uuid.UUID  // leased, but with something other than a send to do
@@ -84,10 +85,12 @@ func (b *batch) findDue(ctx context.Context, ids []uuid.UUID) ([]*candidate, err
 		switch h, ok := fold(known[store.Key{ID: id, Workload: b.queue.Workload}]); {
 		case !ok || h.queue() != b.queue:
 			b.moved = append(b.moved, entry{queue: b.queue, id: id, ended: true})
-		case h.open() && decide(&h, b.policy, now).send:
-			due, dueIDs = append(due, &candidate{history: h}), append(dueIDs, id)
-		default:
+		case !h.open() || !decide(&h, b.policy, now).send:
 			b.unsettled = append(b.unsettled, id)
+		case b.bytes >= batchBytes:
+			b.moved = append(b.moved, h.entry(step{send: true, due: now}))
+		default:
+			due, dueIDs, b.bytes = append(due, &candidate{history: h}), append(dueIDs, id), b.bytes+h.origin.Size
 		}
 	}
 	envelopes, err := b.Store.Envelopes(ctx, dueIDs)

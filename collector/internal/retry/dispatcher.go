@@ -16,8 +16,8 @@ const (
 	dispatchEvery = 200 * time.Millisecond
 	// batchesAtOnce bounds the load on ClickHouse. Queues wait their turn in order, which keeps release fair.
 	batchesAtOnce = 4
-	batchCalls    = 500
-	batchBytes    = 256 << 20 // if every call were as large as retry.max_body
+	batchCalls    = 1000
+	batchBytes    = 64 << 20 // of bodies; the call that passes it is the last
 	batchLimit    = 30 * time.Second
 )
 
@@ -66,7 +66,18 @@ func (d *dispatcher) drain(ctx context.Context, queue store.Queue) {
 			d.warnings.Do(func() { d.Log.Warn("cannot dispatch retries; will keep trying", "api", queue.API, "error", err) })
 		}
 		if more {
-			time.Sleep(20 * time.Millisecond) // lets the agents free room for a batch worth sending
+			d.awaitRoom(ctx, queue)
+		}
+	}
+}
+
+// awaitRoom gives the agents a moment to make room for a large batch, which costs ClickHouse little more than a small one.
+func (d *dispatcher) awaitRoom(ctx context.Context, queue store.Queue) {
+	const step = dispatchEvery / 10
+	_, sender := d.route(queue, d.Policy.Current().API(queue.API))
+	for waited := step; loop.Sleep(ctx, step) && waited < 2*dispatchEvery; waited += step {
+		if d.Fleet.Room(sender, queue.API) >= batchCalls/2 {
+			return
 		}
 	}
 }
@@ -79,7 +90,7 @@ func (e *Engine) dispatch(ctx context.Context, queue store.Queue) (more bool, er
 	if hold.blocks() {
 		return false, nil
 	}
-	most := int(min(batchCalls, batchBytes/max(api.Retry.MaxBody, 1)))
+	most := batchCalls
 	if hold.Trial {
 		most = api.Breaker.HalfOpenTrialCalls
 	}
@@ -99,5 +110,5 @@ func (e *Engine) dispatch(ctx context.Context, queue store.Queue) (more bool, er
 	if err := b.send(ctx, ids); err != nil {
 		return false, err
 	}
-	return len(ids) == most && !hold.Trial, nil
+	return (len(ids) == most || b.bytes >= batchBytes) && !hold.Trial, nil
 }

@@ -153,6 +153,24 @@ func TestOfTwoRacingClaimsNeitherIsSoleUntilOneStandsDown(t *testing.T) {
 	require.True(t, b.holdsSoleClaim(mine, s.add(store.Fact{Kind: store.FactRelease, Ref: rival}).facts))
 }
 
+func TestABatchLoadsOnlySoManyLargeCalls(t *testing.T) {
+	r := newRig(t, "")
+	var ids []uuid.UUID
+	for range 5 {
+		row := promisedRow(call.NewID())
+		row.Request.Size = batchBytes / 2
+		r.receive(row)
+		ids = append(ids, row.ID)
+	}
+	r.now = func() time.Time { return time.Now().Add(time.Hour) }
+	b := batch{Engine: r.Engine, policy: r.Policy.Current(), queue: store.Queue{API: "crm", Workload: "shop"}}
+	due, err := b.findDue(t.Context(), ids)
+	require.NoError(t, err)
+	require.Len(t, due, 2)
+	require.Len(t, b.moved, 3)
+	require.False(t, b.moved[0].ended)
+}
+
 func TestAnEmptiedRedisIsRebuilt(t *testing.T) {
 	r := newRig(t, "")
 	var rows []store.Row

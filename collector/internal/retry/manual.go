@@ -154,6 +154,6 @@ func (e *Engine) intervene(ctx context.Context, ids []uuid.UUID, dryRun bool, ac
 func originOf(o store.Original, now time.Time) store.Fact {
 	return store.Fact{
 		Key: o.Key, Kind: store.FactOrigin, At: now, Automatic: o.State == call.Retrying, State: o.State, Reason: o.Reason,
-		API: o.API, Method: o.Method, Keyed: o.Keyed, Outcome: o.Outcome, Cause: o.Cause, Status: o.Status,
+		API: o.API, Method: o.Method, Size: o.Size, Keyed: o.Keyed, Outcome: o.Outcome, Cause: o.Cause, Status: o.Status,
 	}
 }

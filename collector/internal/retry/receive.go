@@ -101,7 +101,7 @@ func findClaim(calls [][]store.Fact, row *store.Row) (history, store.Fact, bool)
 func promise(row *store.Row, now time.Time) store.Fact {
 	return store.Fact{
 		Key: store.Key{ID: row.ID, Workload: row.Workload}, Kind: store.FactOrigin, At: now, Automatic: true,
-		API: row.API, Method: row.Method, Keyed: row.Keyed, Until: notBefore(row, now),
+		API: row.API, Method: row.Method, Size: uint64(max(row.Request.Size, 0)), Keyed: row.Keyed, Until: notBefore(row, now),
 		Outcome: row.Outcome, Cause: row.Cause, Status: uint16(row.Status),
 	}
 }

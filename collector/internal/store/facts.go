@@ -47,6 +47,7 @@ type Fact struct {
 	Attempt uint32    // claim
 	API     string    // origin
 	Method  string    // origin
+	Size    uint64    // origin: of the request's body
 	Sender  string    // claim: the workload that gets the order
 	Until   time.Time // claim: its expiry. Origin, result, release: Retry-After. Request: when it is due; zero is first in the queue
 
@@ -68,7 +69,7 @@ func (s *Store) AppendFacts(ctx context.Context, facts []Fact) error {
 		f := &facts[i]
 		return batch.Append(call.CreatedAt(f.ID), f.ID, f.Workload, string(f.Kind), f.At, f.Round, f.Ref, f.Attempt,
 			f.API, f.Method, f.Sender, f.Until, string(f.Outcome), string(f.Cause), f.Status, f.Credentials,
-			string(f.State), string(f.Reason), f.Automatic, f.Keyed, f.AllowDuplicate)
+			string(f.State), string(f.Reason), f.Automatic, f.Keyed, f.AllowDuplicate, f.Size)
 	})
 	if err != nil {
 		return fmt.Errorf("insert facts: %w", err)
@@ -80,12 +81,12 @@ func (s *Store) AppendFacts(ctx context.Context, facts []Fact) error {
 // insert has been acknowledged.
 func (s *Store) Facts(ctx context.Context, ids []uuid.UUID) (map[Key][]Fact, error) {
 	const query = `SELECT id, workload, kind, at, round, ref, attempt, api, method, sender, until, outcome, cause, status,
-		credentials, state, reason, automatic, keyed, allow_duplicate FROM facts WHERE ` + amongIDs + `
+		credentials, state, reason, automatic, keyed, allow_duplicate, size FROM facts WHERE ` + amongIDs + `
 		SETTINGS select_sequential_consistency = 1`
 	facts, err := queryByIDs(ctx, s, query, ids, func(row driver.Rows, f *Fact) error {
 		return row.Scan(&f.ID, &f.Workload, (*string)(&f.Kind), &f.At, &f.Round, &f.Ref, &f.Attempt, &f.API, &f.Method,
 			&f.Sender, &f.Until, (*string)(&f.Outcome), (*string)(&f.Cause), &f.Status, &f.Credentials,
-			(*string)(&f.State), (*string)(&f.Reason), &f.Automatic, &f.Keyed, &f.AllowDuplicate)
+			(*string)(&f.State), (*string)(&f.Reason), &f.Automatic, &f.Keyed, &f.AllowDuplicate, &f.Size)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read facts: %w", err)

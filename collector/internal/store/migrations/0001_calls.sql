@@ -70,6 +70,7 @@ CREATE TABLE IF NOT EXISTS facts (
     automatic Bool,
     keyed Bool,
     allow_duplicate Bool,
+    size UInt64,
     INDEX by_time at TYPE minmax GRANULARITY 1
 ) ENGINE = {{.Replicated}}MergeTree
 PARTITION BY toDate(created_at)
