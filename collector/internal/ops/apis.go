@@ -35,59 +35,35 @@ func (s *Service) figures(ctx context.Context, p period) (f figures, _ error) {
 	return f, err
 }
 
-// Overview is what APIs lists, and the sum of all traffic, which also takes in
-// the APIs and hosts that the list leaves out. The sum has no latencies.
-type Overview struct {
-	APIs  []wire.API
-	Total wire.Traffic
-}
-
 // APIs lists the policy's APIs in its order, then any that have left it and
 // are still owed calls, then the busiest unlisted hosts. Traffic is by default that of the last hour.
 func (s *Service) APIs(ctx context.Context, since, until time.Time) ([]wire.API, error) {
-	overview, err := s.Overview(ctx, since, until)
-	return overview.APIs, err
-}
-
-// Overview is by default that of the last hour.
-func (s *Service) Overview(ctx context.Context, since, until time.Time) (Overview, error) {
-	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) (Overview, error) {
+	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.API, error) {
 		f, err := s.figures(ctx, p)
-		if err != nil {
-			return Overview{}, err
-		}
-		apis, seen := []wire.API{}, map[string]bool{}
-		add := func(name string) {
-			if !seen[name] {
-				seen[name], apis = true, append(apis, s.describe(name, f))
-			}
-		}
-		for _, api := range s.o.Policy.Current().APIs {
-			add(api.Name)
-		}
-		for _, queue := range f.backlog {
-			add(queue.API)
-		}
-		room := len(apis) + maxUnlisted
-		for _, t := range f.traffic {
-			if t.Unlisted && len(apis) < room {
-				add(t.API)
-			}
-		}
-		return Overview{apis, total(f.traffic)}, nil
+		return s.describeAll(f), err
 	})
 }
 
-func total(traffic []store.APITraffic) (sum wire.Traffic) {
-	for _, t := range traffic {
-		sum.Calls += t.Calls
-		sum.Errors += t.Errors
-		sum.APIFailures += t.APIFailures
-		sum.FastFails += t.FastFails
-		sum.Retries += t.Retries
+func (s *Service) describeAll(f figures) []wire.API {
+	apis, seen := []wire.API{}, map[string]bool{}
+	add := func(name string) {
+		if !seen[name] {
+			seen[name], apis = true, append(apis, s.describe(name, f))
+		}
 	}
-	sum.ErrorRate = float64(sum.Errors) / float64(max(sum.Calls, 1))
-	return sum
+	for _, api := range s.o.Policy.Current().APIs {
+		add(api.Name)
+	}
+	for _, queue := range f.backlog {
+		add(queue.API)
+	}
+	room := len(apis) + maxUnlisted
+	for _, t := range f.traffic {
+		if t.Unlisted && len(apis) < room {
+			add(t.API)
+		}
+	}
+	return apis
 }
 
 // API describes a listed API, or a host that has had traffic.

@@ -57,18 +57,6 @@ func (s *Service) Series(ctx context.Context, name string, since, until time.Tim
 	})
 }
 
-// Sparklines gives a Series for every listed API at once, by default for the last hour.
-func (s *Service) Sparklines(ctx context.Context, since, until time.Time) (map[string]wire.Series, error) {
-	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) (map[string]wire.Series, error) {
-		points, err := s.o.Store.TrafficSteps(ctx, "", p.from, p.to, p.step())
-		all := map[string]wire.Series{}
-		for _, api := range s.o.Policy.Current().APIs {
-			all[api.Name] = p.series(api.Name, points)
-		}
-		return all, err
-	})
-}
-
 func (p period) step() time.Duration {
 	return steps[slices.IndexFunc(steps, func(step time.Duration) bool {
 		return p.to.Sub(p.from) <= maxPoints*step || step == steps[len(steps)-1]

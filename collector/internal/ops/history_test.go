@@ -145,3 +145,24 @@ func TestMinutesTellFailuresFastFailsAndForcedOpensApart(t *testing.T) {
 	require.NoError(t, f.o.Store.RollUp(t.Context()))
 	require.EqualValues(t, 1, f.count(t, "api_minutes WHERE (api_failures, fast_fails, forced_fails) = (1, 2, 3)"))
 }
+
+func TestABusyHostDoesNotHideAQuietOnesEndpoints(t *testing.T) {
+	t.Parallel()
+	f, at := newFixture(t), time.Now().Add(-time.Minute)
+	unlisted := func(at time.Time, host string) store.Row {
+		row := attempt(at, 200)
+		row.API, row.Unlisted, row.URL = host, true, "http://"+host+"/invoices"
+		return row
+	}
+	rows := []store.Row{unlisted(at.Add(-time.Minute), "billing:8080")}
+	for range 10_001 {
+		rows = append(rows, unlisted(at, "busy"))
+	}
+	f.insert(t, rows...)
+	require.NoError(t, f.o.Store.RollUp(t.Context()))
+	overview, err := f.Overview(as(t, wire.Viewer), time.Time{}, time.Time{})
+	require.NoError(t, err)
+	require.EqualValues(t, 10_000, overview.Unlisted[0].Endpoints[0].Calls, "the sample is full")
+	require.Equal(t, []wire.Endpoint{{Method: "POST", Path: "/invoices", Calls: 1}}, overview.Unlisted[1].Endpoints)
+	require.Contains(t, overview.Unlisted[1].Snippet, "http://billing:8080/*")
+}

@@ -56,9 +56,7 @@ func BenchmarkReads(b *testing.B) {
 		name string
 		run  func() error
 	}{
-		{"overview/apis", func() error { return second(f.APIs(ctx, zero, zero)) }},
-		{"overview/sparklines", func() error { return second(f.Sparklines(ctx, zero, zero)) }},
-		{"overview/unlisted", func() error { return second(f.Unlisted(ctx, zero, zero)) }},
+		{"overview", func() error { return second(f.Overview(ctx, zero, zero)) }},
 		{"list/newest", list(wire.CallFilter{})},
 		{"list/api-and-state", list(wire.CallFilter{API: "crm", States: []call.State{call.Failed}})},
 		{"list/no-match", list(wire.CallFilter{API: "crm", States: []call.State{call.Cancelled}})},

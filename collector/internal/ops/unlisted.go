@@ -5,16 +5,19 @@ import (
 	"fmt"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
 )
 
 const (
 	maxUnlisted      = 100
 	endpointsPerHost = 3
 	endpointsPerAPI  = 10
+	sampleRounds     = 4
 )
 
 // Unlisted ranks the busiest hosts that the policy does not list. The period is by default the last hour.
@@ -24,26 +27,44 @@ func (s *Service) Unlisted(ctx context.Context, since, until time.Time) ([]wire.
 		if err != nil {
 			return nil, err
 		}
-		current, hosts := s.o.Policy.Current(), []wire.Host{}
-		var names []string
-		for _, t := range traffic {
-			if t.Unlisted && current.API(t.API) == nil && len(hosts) < maxUnlisted {
-				hosts, names = append(hosts, wire.Host{Name: t.API, Traffic: t.Traffic}), append(names, t.API)
-			}
-		}
-		endpoints, err := s.o.Store.TopEndpoints(ctx, names, p.from, p.to, endpointsPerHost)
-		for i := range hosts {
-			host, sample := &hosts[i], ""
-			host.Endpoints = []wire.Endpoint{}
-			for _, e := range endpoints {
-				if e.API == host.Name {
-					host.Endpoints, sample = append(host.Endpoints, e.Endpoint), e.SampleURL
-				}
-			}
-			host.Snippet = snippet(host.Name, sample)
-		}
-		return hosts, err
+		return s.rankHosts(ctx, p, traffic)
 	})
+}
+
+func (s *Service) rankHosts(ctx context.Context, p period, traffic []store.APITraffic) ([]wire.Host, error) {
+	current, hosts := s.o.Policy.Current(), []wire.Host{}
+	var names []string
+	for _, t := range traffic {
+		if t.Unlisted && current.API(t.API) == nil && len(hosts) < maxUnlisted {
+			hosts, names = append(hosts, wire.Host{Name: t.API, Traffic: t.Traffic}), append(names, t.API)
+		}
+	}
+	var endpoints []store.APIEndpoint
+	// Hosts share a sample, so those that busier ones crowded out of it get another.
+	for round := 0; round < sampleRounds && len(names) > 0; round++ {
+		found, err := s.o.Store.TopEndpoints(ctx, names, p.from, p.to, endpointsPerHost)
+		if err != nil {
+			return nil, err
+		}
+		if len(found) == 0 {
+			break
+		}
+		endpoints = append(endpoints, found...)
+		names = slices.DeleteFunc(names, func(name string) bool {
+			return slices.ContainsFunc(found, func(e store.APIEndpoint) bool { return e.API == name })
+		})
+	}
+	for i := range hosts {
+		host, sample := &hosts[i], ""
+		host.Endpoints = []wire.Endpoint{}
+		for _, e := range endpoints {
+			if e.API == host.Name {
+				host.Endpoints, sample = append(host.Endpoints, e.Endpoint), e.SampleURL
+			}
+		}
+		host.Snippet = snippet(host.Name, sample)
+	}
+	return hosts, nil
 }
 
 // Endpoints ranks the endpoints of one API or host. The period is by default the last hour.

@@ -19,9 +19,10 @@ var topEndpointsSQL string
 
 // A period takes in every minute that it touches.
 const (
-	trafficColumns = `toInt64(sum(calls)), toInt64(sum(calls) - sum(delivered)), toInt64(sum(api_failures)),
-		toInt64(sum(fast_fails) + sum(forced_fails)), toInt64(sum(retries)), quantilesBFloat16Merge(0.5, 0.95, 0.99)(latency)`
-	trafficPeriod = `minute >= toStartOfMinute(fromUnixTimestamp64Milli({from:Int64})) AND minute < fromUnixTimestamp64Milli({to:Int64})`
+	countColumns = `toInt64(sum(calls)), toInt64(sum(calls) - sum(delivered)), toInt64(sum(api_failures)),
+		toInt64(sum(fast_fails) + sum(forced_fails)), toInt64(sum(retries))`
+	trafficColumns = countColumns + `, quantilesBFloat16Merge(0.5, 0.95, 0.99)(latency)`
+	trafficPeriod  = `minute >= toStartOfMinute(fromUnixTimestamp64Milli({from:Int64})) AND minute < fromUnixTimestamp64Milli({to:Int64})`
 )
 
 // APITraffic is the traffic of one API or unlisted host.
@@ -52,12 +53,19 @@ type APIPoint struct {
 	wire.Point
 }
 
-// TrafficSteps returns the steps that had traffic, for one API, or with no name
-// for every listed one. Steps are whole minutes, counted from the Unix epoch.
+// TrafficSteps returns the steps in which one API had traffic. Steps are whole minutes, counted from the Unix epoch.
 func (s *Store) TrafficSteps(ctx context.Context, api string, from, to time.Time, step time.Duration) ([]APIPoint, error) {
-	const query = `SELECT api, toDateTime(intDiv(toUInt32(minute), {step:UInt32}) * {step:UInt32}, 'UTC') AS start, ` + trafficColumns + `
-		FROM rollups FINAL WHERE ` + trafficPeriod + ` AND (api = {api:String} OR {api:String} = '' AND NOT unlisted)
-		GROUP BY api, start`
+	return s.steps(ctx, trafficColumns, "api = {api:String}", api, from, to, step)
+}
+
+// CountSteps is TrafficSteps for every listed API. It leaves out the latencies, which are most of the cost.
+func (s *Store) CountSteps(ctx context.Context, from, to time.Time, step time.Duration) ([]APIPoint, error) {
+	return s.steps(ctx, countColumns+", emptyArrayFloat64()", "NOT unlisted", "", from, to, step)
+}
+
+func (s *Store) steps(ctx context.Context, columns, condition, api string, from, to time.Time, step time.Duration) ([]APIPoint, error) {
+	query := `SELECT api, toDateTime(intDiv(toUInt32(minute), {step:UInt32}) * {step:UInt32}, 'UTC') AS start, ` + columns + `
+		FROM rollups FINAL WHERE ` + trafficPeriod + ` AND ` + condition + ` GROUP BY api, start`
 	rows, err := s.conn.Query(ctx, query,
 		millisecondPeriod(from, to, clickhouse.Named("api", api), clickhouse.Named("step", int64(step.Seconds())))...)
 	points, err := collect(rows, err, func(row driver.Rows, p *APIPoint) error { return scanTraffic(row, &p.Traffic, &p.API, &p.Time) })
@@ -75,8 +83,8 @@ func (s *Store) HasTraffic(ctx context.Context, api string) (bool, error) {
 	return n > 0, err
 }
 
-// EndpointSample is how many of the newest calls a ranking of endpoints reads.
-const EndpointSample = 50_000
+// endpointSample is how many of the newest calls a ranking of endpoints reads.
+const endpointSample = 10_000
 
 // APIEndpoint is one of an API's endpoints.
 type APIEndpoint struct {
@@ -91,7 +99,7 @@ func (s *Store) TopEndpoints(ctx context.Context, apis []string, from, to time.T
 		return nil, nil
 	}
 	rows, err := s.conn.Query(ctx, topEndpointsSQL, millisecondPeriod(from, to, clickhouse.Named("apis", strings.Join(apis, " ")),
-		clickhouse.Named("sample", EndpointSample), clickhouse.Named("each", each))...)
+		clickhouse.Named("sample", endpointSample), clickhouse.Named("each", each))...)
 	endpoints, err := collect(rows, err, func(row driver.Rows, e *APIEndpoint) error {
 		return row.Scan(&e.API, &e.Method, &e.Path, &e.Calls, &e.SampleURL)
 	})

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 )
 
@@ -77,32 +75,18 @@ type overviewPage struct {
 }
 
 func (c *Console) overview(r *http.Request) (view, error) {
-	ctx := r.Context()
 	p, err := periodOf(r)
 	if err != nil {
 		return view{}, err
 	}
-	all, err := c.ops.Overview(ctx, p.Since, p.Until)
+	all, err := c.ops.Overview(r.Context(), p.Since, p.Until)
 	if err != nil {
 		return view{}, err
 	}
 	page := summarize(all.APIs)
-	page.Period, page.Total = p, all.Total
-
-	var queries errgroup.Group
-	queries.Go(func() (err error) {
-		page.Unlisted, err = c.ops.Unlisted(ctx, p.Since, p.Until)
-		return err
-	})
-	queries.Go(func() error {
-		series, err := c.ops.Sparklines(ctx, p.Since, p.Until)
-		for i, api := range page.APIs {
-			page.APIs[i].Spark = sparkline(series[api.Name])
-		}
-		return err
-	})
-	if err := queries.Wait(); err != nil {
-		return view{}, err
+	page.Period, page.Total, page.Unlisted = p, all.Total, all.Unlisted
+	for i, api := range page.APIs {
+		page.APIs[i].Spark = sparkline(all.Sparklines[api.Name])
 	}
 	return view{"overview", "Overview", page}, nil
 }

@@ -5,11 +5,11 @@ SELECT api, method,
         splitByChar('/', exact)), '/') AS shape,
     toInt64(sum(n)) AS calls, any(sample)
 FROM (
-    SELECT api, method, path(url) AS exact, count() AS n, any(url) AS sample
+    SELECT api, method, path(url) AS exact, uniqExact(id) AS n, any(url) AS sample
     FROM (
-        SELECT DISTINCT created_at, id, api, method, url FROM records
+        SELECT id, api, method, url FROM records
         WHERE created_at >= fromUnixTimestamp64Milli({from:Int64}) AND created_at < fromUnixTimestamp64Milli({to:Int64})
-            AND attempt = 0 AND api IN (SELECT arrayJoin(splitByChar(' ', {apis:String})))
+            AND attempt = 0 AND api IN splitByChar(' ', {apis:String})
         ORDER BY created_at DESC LIMIT {sample:UInt32}
     )
     GROUP BY api, method, exact

@@ -1,0 +1,57 @@
+package ops
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+)
+
+// Overview is all that the console's first page shows.
+type Overview struct {
+	APIs       []wire.API
+	Unlisted   []wire.Host
+	Sparklines map[string]wire.Series // by listed API, without latencies
+	Total      wire.Traffic           // of all traffic, even what the lists leave out; without latencies
+}
+
+// Overview is by default that of the last hour.
+func (s *Service) Overview(ctx context.Context, since, until time.Time) (Overview, error) {
+	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) (o Overview, _ error) {
+		g, ctx := errgroup.WithContext(ctx)
+		g.Go(func() error {
+			f, err := s.figures(ctx, p)
+			if err != nil {
+				return err
+			}
+			o.APIs, o.Total = s.describeAll(f), total(f.traffic)
+			o.Unlisted, err = s.rankHosts(ctx, p, f.traffic)
+			return err
+		})
+		g.Go(func() error {
+			points, err := s.o.Store.CountSteps(ctx, p.from, p.to, p.step())
+			o.Sparklines = map[string]wire.Series{}
+			for _, api := range s.o.Policy.Current().APIs {
+				o.Sparklines[api.Name] = p.series(api.Name, points)
+			}
+			return err
+		})
+		err := g.Wait()
+		return o, err
+	})
+}
+
+func total(traffic []store.APITraffic) (sum wire.Traffic) {
+	for _, t := range traffic {
+		sum.Calls += t.Calls
+		sum.Errors += t.Errors
+		sum.APIFailures += t.APIFailures
+		sum.FastFails += t.FastFails
+		sum.Retries += t.Retries
+	}
+	sum.ErrorRate = float64(sum.Errors) / float64(max(sum.Calls, 1))
+	return sum
+}
