@@ -24,6 +24,9 @@ func (l *live) Read(p []byte) (int, error) {
 	n, err := l.download.Read(p)
 	if err != nil && errors.Is(err, io.EOF) {
 		l.shown.Trailer = l.response.Trailer
+		if !l.isGRPC() { // whose trailers have yet to be judged
+			l.report() // before the application can make its next call
+		}
 	}
 	return n, err
 }

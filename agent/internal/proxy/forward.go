@@ -26,6 +26,7 @@ type exchange struct {
 	body   io.ReadCloser
 	status int
 	length int64 // -1 if unknown
+	sized  bool  // the application knows the end of the body by its length alone
 }
 
 type exchangeKey struct{}
@@ -127,6 +128,7 @@ func (e *exchange) RoundTrip(request *http.Request, _ *goproxy.ProxyCtx) (*http.
 	if request.Method == http.MethodHead {
 		e.length = 0
 	}
+	e.sized = request.ProtoMajor == 1 && response.Header["Content-Length"] != nil
 	response.Body = e
 	return response, nil
 }
@@ -159,6 +161,9 @@ func (e *exchange) WriteTo(io.Writer) (int64, error) {
 		case err == nil && total != e.length:
 			_ = control.Flush() // a failure shows in the next write
 		case errors.Is(err, io.EOF):
+			if e.sized {
+				_ = control.Flush() // so that the application does not wait for the call to be recorded
+			}
 			return total, nil
 		case err != nil:
 			_ = control.Flush()
