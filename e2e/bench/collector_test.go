@@ -181,9 +181,10 @@ func BenchmarkCollectorBacklog(b *testing.B) {
 		waiting = size
 		require.Equal(b, strconv.Itoa(size), in.database.SQL(b, "SELECT count() FROM calls WHERE state = 'retrying'"))
 		cpu := cpuTime(b, in.collector.Pid())
-		time.Sleep(*roundTime)
+		const watched = 10 * time.Second
+		time.Sleep(watched)
 		rows = append(rows, fmt.Sprintf("%d\t%.0f MB\t%.0f MB\t%.1f%% of a core", size, memoryMB(b, in.collector.Pid(), "VmRSS"),
-			memoryMB(b, in.redis.Pid, "VmRSS"), 100*float64(cpuTime(b, in.collector.Pid())-cpu)/float64(*roundTime)))
+			memoryMB(b, in.redis.Pid, "VmRSS"), 100*float64(cpuTime(b, in.collector.Pid())-cpu)/float64(watched)))
 	}
 	printTable(b, rows)
 }

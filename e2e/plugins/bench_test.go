@@ -5,18 +5,24 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/go-plugin"
 	"github.com/stretchr/testify/require"
+	"google.golang.org/grpc"
 
 	"github.com/outrigger-io/outrigger/e2e/internal/harness"
+	"github.com/outrigger-io/outrigger/plugins/protocol"
 )
 
 // BenchmarkTransform reports what a step adds to the median call with a 1 KB body.
-// The APIs take turns within one run, so that they meet the same machine.
+// The APIs take turns within one run, so that they meet the same machine. The
+// floor is a gRPC health check of a plugin: the round trip with nothing in it.
 func BenchmarkTransform(b *testing.B) {
 	vendor := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }))
 	defer vendor.Close()
@@ -34,6 +40,15 @@ apis:
 	}
 	body += "}"
 
+	idle := plugin.NewClient(&plugin.ClientConfig{
+		HandshakeConfig: protocol.Handshake, Plugins: plugin.PluginSet{protocol.Name: &protocol.Plugin{}}, Logger: hclog.NewNullLogger(),
+		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC}, Cmd: exec.Command(harness.Bin(b, "outrigger-plugin-sign")),
+		GRPCDialOptions: []grpc.DialOption{grpc.WithStaticStreamWindowSize(protocol.Window), grpc.WithStaticConnWindowSize(protocol.Window)},
+	})
+	defer idle.Kill()
+	floor, err := idle.Client()
+	require.NoError(b, err)
+
 	apis := []string{"plain", "jq", "sign"}
 	times := map[string][]time.Duration{}
 	for b.Loop() {
@@ -43,6 +58,9 @@ apis:
 			times[api] = append(times[api], time.Since(start))
 			require.Equal(b, http.StatusOK, reply.Status)
 		}
+		start := time.Now()
+		require.NoError(b, floor.Ping())
+		times["floor"] = append(times["floor"], time.Since(start))
 	}
 	median := func(api string) float64 {
 		slices.Sort(times[api])
@@ -50,6 +68,7 @@ apis:
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(median("plain"), "plain-µs")
+	b.ReportMetric(median("floor"), "empty-round-trip-µs")
 	for _, api := range apis[1:] {
 		b.ReportMetric(median(api)-median("plain"), api+"-adds-µs")
 	}
