@@ -144,6 +144,9 @@ func decodeSegment(raw string) (string, error) {
 	return strings.ReplaceAll(segment, "/", "%2F"), err
 }
 
+// Port is the URL's port, or its scheme's.
+func Port(u *url.URL) string { return cmp.Or(u.Port(), defaultPort(u.Scheme)) }
+
 func defaultPort(scheme string) string {
 	if scheme == "http" {
 		return "80"

@@ -21,6 +21,7 @@ import (
 	"github.com/outrigger-io/outrigger/agent/internal/transform"
 	"github.com/outrigger-io/outrigger/agent/internal/uplink"
 	"github.com/outrigger-io/outrigger/shared/control"
+	"github.com/outrigger-io/outrigger/shared/dirlock"
 	"github.com/outrigger-io/outrigger/shared/telemetry"
 )
 
@@ -57,9 +58,11 @@ func Run(ctx context.Context, options Options, log *slog.Logger, logs *redact.Lo
 	}
 	a := &app{options: options, log: log, logs: logs}
 
-	lock, err := lockDir(options.Dir)
-	if err != nil {
-		return err
+	lock, err := dirlock.Take(options.Dir)
+	if errors.Is(err, dirlock.ErrHeld) {
+		return fmt.Errorf("another agent is using %s; give each agent its own --dir", options.Dir)
+	} else if err != nil {
+		return fmt.Errorf("--dir: %w", err)
 	}
 	defer lock.Close()
 

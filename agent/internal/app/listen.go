@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
-	"path/filepath"
 	"syscall"
 )
 
@@ -68,23 +66,4 @@ func (l *listeners) close() {
 			_ = listener.Close() // its server may have closed it already
 		}
 	}
-}
-
-// lockDir keeps a second agent out of dir until the file is closed.
-func lockDir(dir string) (*os.File, error) {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, fmt.Errorf("--dir: %w", err)
-	}
-	file, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, fmt.Errorf("--dir: %w", err)
-	}
-	if err = syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err == nil {
-		return file, nil
-	}
-	_ = file.Close()
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		return nil, fmt.Errorf("another agent is using %s; give each agent its own --dir", dir)
-	}
-	return nil, fmt.Errorf("lock %s: %w", dir, err)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
 // smallBody is the size up to which a body of known length is read before it is sent.
@@ -38,7 +39,7 @@ func (p *Pipeline) Forward(request *http.Request, resolved netip.AddrPort) *http
 	if request.ContentLength == 0 {
 		request.Body = http.NoBody
 	}
-	host, port := request.URL.Hostname(), portOf(request.URL)
+	host, port := request.URL.Hostname(), policy.Port(request.URL)
 	if config.policy.Bypassed(host, port) {
 		return p.pass(request, resolved)
 	}
@@ -161,17 +162,6 @@ func takeOwnHeaders(header http.Header) (optedOut bool) {
 		}
 	}
 	return optedOut
-}
-
-// portOf is the URL's port, or its scheme's.
-func portOf(u *url.URL) string {
-	if port := u.Port(); port != "" {
-		return port
-	}
-	if u.Scheme == "https" {
-		return "443"
-	}
-	return "80"
 }
 
 func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }

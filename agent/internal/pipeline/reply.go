@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
+	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 	"github.com/outrigger-io/outrigger/shared/call"
 )
 
@@ -82,7 +83,7 @@ func (s *switched) Write(p []byte) (int, error) {
 	return n, err
 }
 
-func (s *switched) CloseWrite() error { return closeWrite(s.conn) }
+func (s *switched) CloseWrite() error { return upstream.CloseWrite(s.conn) }
 
 func (s *switched) Close() error {
 	if s.closed.Swap(true) {
@@ -97,11 +98,4 @@ func (s *switched) Close() error {
 		l.pipeline.recorder.Record(exchange)
 	}
 	return nil
-}
-
-func closeWrite(conn io.Closer) error {
-	if half, ok := conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return errors.ErrUnsupported
 }

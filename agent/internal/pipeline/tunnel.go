@@ -111,7 +111,7 @@ func (t *Tunnel) Write(p []byte) (int, error) {
 }
 
 // CloseWrite tells the API that the application has no more to send.
-func (t *Tunnel) CloseWrite() error { return closeWrite(t.conn) }
+func (t *Tunnel) CloseWrite() error { return upstream.CloseWrite(t.conn) }
 
 // Close may be called again, and during a Read or Write.
 func (t *Tunnel) Close() error {

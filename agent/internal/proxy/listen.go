@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/outrigger-io/outrigger/agent/internal/pipeline"
+	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 )
 
 // guarded turns away the clients that are not allowed.
@@ -55,7 +56,7 @@ func refuse(conn net.Conn, response *http.Response) {
 	_ = conn.SetDeadline(time.Now().Add(time.Second))
 	_, _ = conn.Read(make([]byte, 1))
 	_ = conn.SetDeadline(time.Now().Add(time.Second))
-	if response.Write(conn) == nil && closeWrite(conn) == nil {
+	if response.Write(conn) == nil && upstream.CloseWrite(conn) == nil {
 		// Closing on unread bytes would reset the connection, and could lose the answer.
 		_, _ = io.CopyN(io.Discard, conn, 64<<10)
 	}

@@ -9,6 +9,8 @@ import (
 	"net"
 	"net/http"
 	"sync"
+
+	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 )
 
 const bufferSize = 32 << 10
@@ -26,7 +28,7 @@ func relay(ctx context.Context, client, api io.ReadWriteCloser) {
 	defer closeOnce()
 	defer context.AfterFunc(ctx, closeOnce)()
 	pump := func(to io.WriteCloser, from io.Reader) {
-		if copyStream(to, from) != nil || closeWrite(to) != nil {
+		if copyStream(to, from) != nil || upstream.CloseWrite(to) != nil {
 			closeOnce()
 		}
 	}
@@ -62,13 +64,6 @@ func copyStream(to io.Writer, from io.Reader) error {
 	}
 }
 
-func closeWrite(conn io.Closer) error {
-	if half, ok := conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return errors.ErrUnsupported
-}
-
 // peeked is a connection whose first bytes have been read, and are read again.
 type peeked struct {
 	net.Conn
@@ -87,7 +82,7 @@ func (c *peeked) Read(p []byte) (int, error) {
 	return n, nil
 }
 
-func (c *peeked) CloseWrite() error { return closeWrite(c.Conn) }
+func (c *peeked) CloseWrite() error { return upstream.CloseWrite(c.Conn) }
 
 // wholeHijacker hijacks a connection together with the bytes that the server had read ahead.
 type wholeHijacker struct{ http.ResponseWriter }

@@ -94,10 +94,7 @@ func printAPIs(w io.Writer, p *policy.Policy) {
 }
 
 func describeMatch(p *policy.Policy, u *url.URL) string {
-	secure, port := u.Scheme == "https", cmp.Or(u.Port(), "80")
-	if secure {
-		port = cmp.Or(u.Port(), "443")
-	}
+	secure, port := u.Scheme == "https", policy.Port(u)
 	if p.Bypassed(u.Hostname(), port) {
 		return "bypassed"
 	}

@@ -9,8 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 
+	"github.com/outrigger-io/outrigger/shared/dirlock"
 	"github.com/outrigger-io/outrigger/shared/policy"
 	"github.com/outrigger-io/outrigger/shared/seal"
 )
@@ -42,7 +42,9 @@ func (s *Stack) openDir() (err error) {
 			return err
 		}
 	}
-	if s.lock, err = lockDir(s.options.Dir); err != nil {
+	if s.lock, err = dirlock.Take(s.options.Dir); errors.Is(err, dirlock.ErrHeld) {
+		return fmt.Errorf("another `outrigger up` is running in %s: stop it, or choose another --dir", s.options.Dir)
+	} else if err != nil {
 		return err
 	}
 	_ = os.Remove(s.path(stateFile)) // left by a run that was killed
@@ -68,22 +70,6 @@ func (s *Stack) openDir() (err error) {
 		return fmt.Errorf("%s is damaged or from a newer version: delete it to get new passwords; no data is lost", s.path("secrets.json"))
 	}
 	return nil
-}
-
-// lockDir holds until the file is closed or the process ends, however it ends.
-func lockDir(dir string) (*os.File, error) {
-	f, err := os.OpenFile(filepath.Join(dir, "lock"), os.O_CREATE|os.O_RDWR, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	if err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
-		f.Close()
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			return nil, fmt.Errorf("another `outrigger up` is running in %s: stop it, or choose another --dir", dir)
-		}
-		return nil, fmt.Errorf("lock %s: %w", dir, err)
-	}
-	return f, nil
 }
 
 func readOrCreate(path string, fresh []byte) ([]byte, error) {

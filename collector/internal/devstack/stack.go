@@ -36,7 +36,7 @@ type Options struct {
 // Stack is a running system.
 type Stack struct {
 	options Options
-	lock    *os.File
+	lock    io.Closer
 	secrets secrets
 	ports   ports
 
