@@ -48,7 +48,7 @@ func TestVariables(t *testing.T) {
 	options, err := parse("--collector=127.0.0.1:2,127.0.0.1:3")
 	require.NoError(t, err)
 	require.Equal(t, []string{"127.0.0.1:2", "127.0.0.1:3"}, options.Collector)
-	require.Equal(t, map[string]string{"Authorization": "Basic YQ==", "Team": "sales"}, options.CopyHeaders)
+	require.Equal(t, []string{"Authorization=Basic YQ==,Team=sales"}, options.CopyHeaders)
 	require.True(t, options.Ephemeral)
 	require.Equal(t, "127.0.0.1:7480", options.Proxy)
 

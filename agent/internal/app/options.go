@@ -28,7 +28,7 @@ type Options struct {
 	PluginDir, CACert, CAKey, ExtraRoots string
 
 	CopyRecords string
-	CopyHeaders map[string]string
+	CopyHeaders []string
 
 	StartupWait, ShutdownTimeout time.Duration
 	LogLevel                     slog.Level
@@ -58,7 +58,7 @@ func (o *Options) Bind(f *pflag.FlagSet) {
 	f.StringVar(&o.ExtraRoots, "extra-roots", "", "A PEM `FILE` of roots for both the application and the agent to trust.")
 
 	f.StringVar(&o.CopyRecords, "copy-records", "", "The `URL` of an OTLP endpoint that gets a copy of the records, without sealed requests.")
-	f.StringToStringVar(&o.CopyHeaders, "copy-headers", nil, "Headers for --copy-records, each `NAME=VALUE`.")
+	f.StringArrayVar(&o.CopyHeaders, "copy-headers", nil, "Headers for --copy-records, each `NAME=VALUE`.")
 
 	f.DurationVar(&o.StartupWait, "startup-wait", 10*time.Second, "How long /startupz waits for a policy.")
 	f.DurationVar(&o.ShutdownTimeout, "shutdown-timeout", 25*time.Second, "How long to finish calls and ship records after SIGTERM.")

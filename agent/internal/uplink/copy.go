@@ -10,11 +10,13 @@ import (
 	"log/slog"
 	"net/http"
 	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	collogspb "go.opentelemetry.io/proto/otlp/collector/logs/v1"
+	"golang.org/x/net/http/httpguts"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
@@ -47,7 +49,11 @@ type Copier struct {
 }
 
 // NewCopier takes an http://, https://, grpc:// or grpcs:// URL. It connects to nothing.
-func NewCopier(endpoint string, headers map[string]string, log *slog.Logger) (*Copier, error) {
+func NewCopier(endpoint string, headerLists []string, log *slog.Logger) (*Copier, error) {
+	headers, err := parseHeaders(headerLists)
+	if err != nil {
+		return nil, err
+	}
 	c := &Copier{log: log, full: make(chan struct{}, 1)}
 	target, err := url.Parse(endpoint)
 	switch {
@@ -61,6 +67,19 @@ func NewCopier(endpoint string, headers map[string]string, log *slog.Logger) (*C
 		return c, c.overGRPC(target.Host, credentials.NewTLS(&tls.Config{MinVersion: tls.VersionTLS12}), headers)
 	}
 	return nil, errors.New("--copy-records must be a URL such as http://otel:4318 or grpc://otel:4317 (https and grpcs for TLS)")
+}
+
+// parseHeaders reads lists of NAME=VALUE. Its error quotes nothing, since they hold secrets.
+func parseHeaders(lists []string) (map[string]string, error) {
+	headers := map[string]string{}
+	for pair := range strings.FieldsFuncSeq(strings.Join(lists, ","), func(c rune) bool { return c == ',' }) {
+		name, value, paired := strings.Cut(strings.TrimSpace(pair), "=")
+		if !paired || !httpguts.ValidHeaderFieldName(name) {
+			return nil, errors.New("--copy-headers must be NAME=VALUE pairs, separated by commas")
+		}
+		headers[name] = value
+	}
+	return headers, nil
 }
 
 func (c *Copier) overGRPC(address string, transport credentials.TransportCredentials, headers map[string]string) error {
