@@ -54,8 +54,9 @@ func (d *dispatcher) run(ctx context.Context) error {
 
 // drain sends batch after batch for as long as only the agents' capacity holds it back.
 func (d *dispatcher) drain(ctx context.Context, queue store.Queue) {
-	for more := true; more && ctx.Err() == nil; {
+	for more, usual := true, 0; more && ctx.Err() == nil; {
 		d.turns <- struct{}{}
+		usual = max(usual, d.room(queue))
 		// A batch outlives a shutdown: claims left without orders would lapse as unknown.
 		batchCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), batchLimit)
 		var err error
@@ -66,20 +67,26 @@ func (d *dispatcher) drain(ctx context.Context, queue store.Queue) {
 			d.warnings.Do(func() { d.Log.Warn("cannot dispatch retries; will keep trying", "api", queue.API, "error", err) })
 		}
 		if more {
-			d.awaitRoom(ctx, queue)
+			usual = d.awaitRoom(ctx, queue, usual)
 		}
 	}
 }
 
-// awaitRoom gives the agents a moment to make room for a large batch, which costs ClickHouse little more than a small one.
-func (d *dispatcher) awaitRoom(ctx context.Context, queue store.Queue) {
-	const step = dispatchEvery / 10
+func (d *dispatcher) room(queue store.Queue) int {
 	_, sender := d.route(queue, d.Policy.Current().API(queue.API))
+	return min(d.Fleet.Room(sender, queue.API), batchCalls)
+}
+
+// awaitRoom gives the agents a moment to free most of their usual room, since a large batch
+// costs ClickHouse little more than a small one. It returns what to take as usual from now on.
+func (d *dispatcher) awaitRoom(ctx context.Context, queue store.Queue, usual int) int {
+	const step = dispatchEvery / 10
 	for waited := step; loop.Sleep(ctx, step) && waited < 2*dispatchEvery; waited += step {
-		if d.Fleet.Room(sender, queue.API) >= batchCalls/2 {
-			return
+		if d.room(queue) > usual*2/3 {
+			return usual
 		}
 	}
+	return d.room(queue)
 }
 
 // dispatch sends one batch, and reports whether more calls may be due.
