@@ -43,6 +43,9 @@ func (u *Uplink) runControl(ctx context.Context, agent Agent) {
 // that were already on their way. One left unread would count as possibly sent.
 func (u *Uplink) Leave(ctx context.Context) {
 	close(u.leaving)
+	if !u.streaming.Load() { // a later stream would begin by saying that the agent drains
+		return
+	}
 	select {
 	case <-u.left:
 	case <-ctx.Done():
@@ -57,6 +60,8 @@ func (u *Uplink) converse(ctx context.Context, agent Agent) error {
 	if err != nil {
 		return err
 	}
+	u.streaming.Store(true)
+	defer u.streaming.Store(false)
 	finished := make(chan *control.Finished, capacity)
 	spoken := make(chan struct{})
 	go func() {

@@ -56,6 +56,7 @@ type Uplink struct {
 	news          chan struct{} // asks for a Status at once
 	leaving, left chan struct{} // closed by Leave, and when the last stream has ended
 
+	streaming atomic.Bool // a stream is open, though it may not have been accepted yet
 	connected atomic.Bool
 	failing   atomic.Bool               // the last export failed
 	exporting atomic.Pointer[time.Time] // since when urgent records have been on their way
