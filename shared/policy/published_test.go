@@ -28,10 +28,15 @@ func TestPublishedSchemaIsCurrent(t *testing.T) {
 func TestManualNamesEveryKey(t *testing.T) {
 	manual, err := os.ReadFile("../../docs/policy.md")
 	require.NoError(t, err)
-	var root schema
+	type key struct {
+		Properties map[string]*key
+		Items      *key
+	}
+	var root key
 	require.NoError(t, json.Unmarshal(Schema(), &root))
-	var walk func(*schema)
-	walk = func(s *schema) {
+	require.Contains(t, root.Properties, "apis")
+	var walk func(*key)
+	walk = func(s *key) {
 		for name, child := range s.Properties {
 			require.True(t, regexp.MustCompile("[`.]"+name+"[`.]").Match(manual), "docs/policy.md does not describe %s", name)
 			walk(child)
