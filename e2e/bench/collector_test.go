@@ -112,7 +112,7 @@ func (in *intake) ship(n int, record func(int) call.Record) float64 {
 		for i := range records {
 			batch = call.AppendOTLP(batch, &records[i])
 		}
-		_, err := in.logs.Export(ctx, call.ExportRequest(batch))
+		_, err := in.logs.Export(ctx, call.ExportRequest(batch), grpc.WaitForReady(true))
 		return err
 	})
 }
@@ -175,15 +175,18 @@ func BenchmarkCollectorDrain(b *testing.B) {
 func BenchmarkCollectorBacklog(b *testing.B) {
 	in := startIntake(b)
 	require.Less(b, in.collector.Do(b, http.MethodPost, "/apis/crm/pause", struct{}{}).Status, 300)
-	rows, waiting := []string{"waiting\tcollector RSS\tRedis RSS\tcollector CPU"}, 0
+	rows, waiting := []string{"waiting\tcollector RSS after ingest\trestarted\tRedis RSS\tcollector CPU"}, 0
 	for _, size := range []int{0, *backlogSize / 10, *backlogSize} {
 		in.ship(size-waiting, in.promised)
 		waiting = size
 		require.Equal(b, strconv.Itoa(size), in.database.SQL(b, "SELECT count() FROM calls WHERE state = 'retrying'"))
-		cpu := cpuTime(b, in.collector.Pid())
+		afterIngest := memoryMB(b, in.collector.Pid(), "VmRSS")
+		in.collector.Restart() // what is left is the cost of the queue, without the buffers of ingest
 		const watched = 10 * time.Second
 		time.Sleep(watched)
-		rows = append(rows, fmt.Sprintf("%d\t%.0f MB\t%.0f MB\t%.1f%% of a core", size, memoryMB(b, in.collector.Pid(), "VmRSS"),
+		cpu := cpuTime(b, in.collector.Pid())
+		time.Sleep(watched)
+		rows = append(rows, fmt.Sprintf("%d\t%.0f MB\t%.0f MB\t%.0f MB\t%.1f%% of a core", size, afterIngest, memoryMB(b, in.collector.Pid(), "VmRSS"),
 			memoryMB(b, in.redis.Pid, "VmRSS"), 100*float64(cpuTime(b, in.collector.Pid())-cpu)/float64(watched)))
 	}
 	printTable(b, rows)
