@@ -57,9 +57,11 @@ services:
     command: >-
       redis-server --appendonly yes --requirepass ${REDIS_PASSWORD}
       --user agent on '>${REDIS_AGENT_PASSWORD}'
-      resetkeys ~outrigger:v1:breaker:* %R~outrigger:v1:override:{b} resetchannels '&outrigger:v1:breaker:changed'
+      resetkeys ~outrigger:v1:breaker:* ~outrigger:v1:limit:* ~outrigger:v1:order:* %R~outrigger:v1:override:{b} resetchannels '&outrigger:v1:breaker:changed'
       -@all +hello +ping +select +time +eval +evalsha +publish +subscribe +hget +hmget +hgetall +hset +hincrby
-      +pexpire +del +rpush +lpop '+cluster|slots' +command +asking
+      +pexpire +del +rpush +lpop
+      +get +set +exists +hdel +hlen +sadd +srem +zadd +zrem +zcard +zscore +zrange +zremrangebyscore
+      '+cluster|slots' +command +asking
     volumes: ["redis:/data"]
     restart: unless-stopped
 

@@ -19,12 +19,13 @@ const (
 	overridesKey = "outrigger:v1:override:{b}" // hash: API -> Override. Agents may only read it
 )
 
-// AgentACL is the ACL rules that an agent needs, and no more. They need Redis 7.
+// AgentACL is the ACL rules that an agent needs for breakers, limits and order, and no more. They need Redis 7.
 var AgentACL = []string{
-	"resetkeys", "~" + agentPrefix + "*", "%R~" + overridesKey,
+	"resetkeys", "~" + agentPrefix + "*", "~outrigger:v1:limit:*", "~outrigger:v1:order:*", "%R~" + overridesKey,
 	"resetchannels", "&" + channel,
 	"-@all", "+hello", "+ping", "+select", "+time", "+eval", "+evalsha", "+publish", "+subscribe",
 	"+hget", "+hmget", "+hgetall", "+hset", "+hincrby", "+pexpire", "+del", "+rpush", "+lpop",
+	"+get", "+set", "+exists", "+hdel", "+hlen", "+sadd", "+srem", "+zadd", "+zrem", "+zcard", "+zscore", "+zrange", "+zremrangebyscore",
 	"+cluster|slots", "+command", "+asking",
 }
 

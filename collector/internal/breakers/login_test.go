@@ -21,7 +21,7 @@ func newLogin(t *testing.T, url string) (*Login, *atomic.Value) {
 	return login, &published
 }
 
-func TestTheAgentsLoginReachesBreakersOnly(t *testing.T) {
+func TestTheAgentsLoginReachesTheirOwnKeysOnly(t *testing.T) {
 	server := testenv.Redis(t, "--requirepass", "collectors-own")
 	url := "redis://:collectors-own@" + server.Addr
 	login, published := newLogin(t, url)
@@ -34,6 +34,10 @@ func TestTheAgentsLoginReachesBreakersOnly(t *testing.T) {
 	board, _, err := breaker.NewConn(agent).Sync(t.Context(), breaker.Report{})
 	require.NoError(t, err)
 	require.Equal(t, override, board.Overrides["crm"])
+
+	for _, key := range []string{"outrigger:v1:limit:crm", "outrigger:v1:order:crm"} {
+		require.NoError(t, agent.Set(t.Context(), key, 1, 0).Err())
+	}
 
 	require.ErrorContains(t, breaker.NewConn(agent).SetOverride(t.Context(), "crm", breaker.Override{Since: 2}), "NOPERM")
 	for _, command := range [][]any{
