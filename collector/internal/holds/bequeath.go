@@ -24,7 +24,7 @@ func (p *Pauses) Bequeath(ctx context.Context, api string, heirs []string) error
 		if latest[heir].Paused || latest[heir].Time.After(latest[api].Time) {
 			continue
 		}
-		if err := p.Pause(ctx, heir, latest[api].Actor); err != nil {
+		if err := p.Pause(ctx, heir, latest[api].Actor, latest[api].Note); err != nil {
 			return err
 		}
 		loop.Sleep(ctx, spreadWithin)

@@ -56,13 +56,13 @@ func (p *Pauses) Hold(api *policy.API) call.Reason {
 }
 
 // Pause holds the API's retries until Resume. Once it returns nil the pause is on disk.
-func (p *Pauses) Pause(ctx context.Context, api, actor string) error {
-	return p.set(ctx, model.Pause{API: api, Actor: actor, Paused: true})
+func (p *Pauses) Pause(ctx context.Context, api, actor, note string) error {
+	return p.set(ctx, model.Pause{API: api, Actor: actor, Note: note, Paused: true})
 }
 
 // Resume ends a pause. It does not release retries that anything else holds.
-func (p *Pauses) Resume(ctx context.Context, api, actor string) error {
-	return p.set(ctx, model.Pause{API: api, Actor: actor})
+func (p *Pauses) Resume(ctx context.Context, api, actor, note string) error {
+	return p.set(ctx, model.Pause{API: api, Actor: actor, Note: note})
 }
 
 func (p *Pauses) set(ctx context.Context, next model.Pause) error {

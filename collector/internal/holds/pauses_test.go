@@ -28,11 +28,11 @@ func TestPauseReachesOtherCollectorsAndOutlivesRedisAndRetention(t *testing.T) {
 	require.NotEmpty(t, second.Hold(api), "retries wait until pauses are known")
 	go func() { _ = second.Run(ctx, slog.New(slog.DiscardHandler)) }()
 
-	require.NoError(t, first.Resume(ctx, "crm", "nobody"))
-	require.NoError(t, first.Pause(ctx, "crm", "bo"))
-	require.NoError(t, second.Resume(ctx, "crm", "bo"))
-	require.NoError(t, first.Pause(ctx, "crm", "ada"))
-	require.NoError(t, first.Pause(ctx, "crm", "cy"))
+	require.NoError(t, first.Resume(ctx, "crm", "nobody", ""))
+	require.NoError(t, first.Pause(ctx, "crm", "bo", ""))
+	require.NoError(t, second.Resume(ctx, "crm", "bo", ""))
+	require.NoError(t, first.Pause(ctx, "crm", "ada", "do not resume"))
+	require.NoError(t, first.Pause(ctx, "crm", "cy", ""))
 	require.Eventually(t, func() bool { return second.Hold(api) == call.ReasonPaused }, time.Minute, 10*time.Millisecond)
 
 	require.NoError(t, client.FlushAll(ctx).Err())
@@ -41,6 +41,7 @@ func TestPauseReachesOtherCollectorsAndOutlivesRedisAndRetention(t *testing.T) {
 	_, err = restarted.latest.Reload(ctx)
 	require.NoError(t, err)
 	require.Equal(t, "ada", restarted.Status("crm").Actor)
+	require.Equal(t, "do not resume", restarted.Status("crm").Note)
 	var shown string
 	require.NoError(t, db.QueryRow(ctx, "SELECT toString(groupArray((kind, previous, state))) FROM health_events").Scan(&shown))
 	require.Equal(t, "[('pause','resumed','paused')]", shown)

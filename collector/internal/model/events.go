@@ -53,4 +53,5 @@ type Pause struct {
 	Time   time.Time // set by ClickHouse
 	Paused bool
 	Actor  string
+	Note   string
 }

@@ -92,7 +92,7 @@ func (s *Service) checkKnown(ctx context.Context, name string) error {
 func (s *Service) describe(name string, f figures) wire.API {
 	breaker, health, pause := s.o.Breakers.Status(name), s.o.Health.Status(name), s.o.Pauses.Status(name)
 	api := wire.API{
-		Name: name, Title: name, Unlisted: true, Paused: pause.Paused, PausedBy: pause.Actor,
+		Name: name, Title: name, Unlisted: true, Paused: pause.Paused, PausedBy: pause.Actor, PausedAt: timeOrNil(pause.Time), PauseNote: pause.Note,
 		Health: s.withFault(name, wire.Health{State: string(health.State), Since: timeOrNil(health.Since), Detail: health.Detail}),
 		Breaker: wire.Breaker{
 			State: string(breaker.State), Since: timeOrNil(breaker.Since), Forced: breaker.Forced,
@@ -154,13 +154,17 @@ var patternOrigin = regexp.MustCompile(`^([a-zA-Z*]+://)?[^/]*`)
 // Pause holds an API's retries. Live calls go on.
 func (s *Service) Pause(ctx context.Context, name, note string) (wire.API, error) {
 	entry := model.AuditEntry{Action: model.ActionPause, Target: name, Note: note}
-	return s.actOnAPI(ctx, model.Operator, entry, s.o.Pauses.Pause)
+	return s.actOnAPI(ctx, model.Operator, entry, func(ctx context.Context, name, actor string) error {
+		return s.o.Pauses.Pause(ctx, name, actor, note)
+	})
 }
 
 // Resume ends a pause.
 func (s *Service) Resume(ctx context.Context, name, note string) (wire.API, error) {
 	entry := model.AuditEntry{Action: model.ActionResume, Target: name, Note: note}
-	return s.actOnAPI(ctx, model.Operator, entry, s.o.Pauses.Resume)
+	return s.actOnAPI(ctx, model.Operator, entry, func(ctx context.Context, name, actor string) error {
+		return s.o.Pauses.Resume(ctx, name, actor, note)
+	})
 }
 
 const (

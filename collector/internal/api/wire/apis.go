@@ -12,6 +12,8 @@ type API struct {
 	Health       Health     `json:"health"`
 	Paused       bool       `json:"paused" doc:"Someone is holding its retries."`
 	PausedBy     string     `json:"paused_by,omitempty"`
+	PausedAt     *time.Time `json:"paused_at,omitempty"`
+	PauseNote    string     `json:"pause_note,omitempty" doc:"Why, in the words of whoever paused it."`
 	Backlog      int64      `json:"backlog" doc:"Calls that are owed a retry."`
 	OldestAt     *time.Time `json:"backlog_oldest_at"`
 	DrainSeconds *float64   `json:"drain_seconds" doc:"The least time that the backlog takes once released, at retry.rate; null with no backlog or no limit."`
