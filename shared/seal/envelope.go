@@ -55,6 +55,12 @@ func (k Keys) Open(id uuid.UUID, envelope []byte) (*Request, error) {
 	return decodeRequest(plain)
 }
 
+// WellFormed reports whether there may be a key that opens the envelope.
+func WellFormed(envelope []byte) bool {
+	const nonceAndTag = 12 + 16
+	return len(envelope) > 2 && envelope[0] == envelopeVersion && len(envelope) >= 2+int(envelope[1])+nonceAndTag
+}
+
 // purpose goes into an envelope's key, so that one kind cannot pass for another.
 type purpose string
 

@@ -25,12 +25,14 @@ type finding struct {
 	text string
 }
 
-// Check notes a waiting call that the ring does not open, for Missing to report.
-func (k *Keyring) Check(id uuid.UUID, envelope []byte, owner string) {
+// Check reports whether the ring opens a waiting call. If not, it notes that for Missing.
+func (k *Keyring) Check(id uuid.UUID, envelope []byte, owner string) bool {
 	ring := k.Current()
-	if _, err := ring.For(owner).Open(id, envelope); err != nil && len(envelope) > 0 {
+	_, err := ring.For(owner).Open(id, envelope)
+	if err != nil && len(envelope) > 0 {
 		k.found.Store(&finding{ring, fmt.Sprintf("call %s of %s: %v", id, owner, err)})
 	}
+	return err == nil
 }
 
 // Missing describes a waiting call that some collector lately failed to open with this ring, or is empty.

@@ -49,6 +49,7 @@ func (e *Engine) Settle(ctx context.Context, ids []uuid.UUID) error {
 		}
 		p, now := e.Policy.Current(), e.Now()
 		var concluded conclusions
+		decisions := make([]decision, 0, len(known))
 		for _, facts := range known {
 			h, ok := lifecycle.Fold(facts)
 			if !ok {
@@ -59,12 +60,19 @@ func (e *Engine) Settle(ctx context.Context, ids []uuid.UUID) error {
 			if h.Open() {
 				next = lifecycle.Decide(&h, p, now)
 			}
+			decisions = append(decisions, decision{&h, len(facts), next})
+		}
+		if err := e.spareKeyless(ctx, decisions, p, now); err != nil {
+			return err
+		}
+		for _, d := range decisions {
+			h, next := d.History, d.next
 			if next.Fact != nil {
-				concluded.add(&h, next.Fact, p)
+				concluded.add(h, next.Fact, p)
 				continue
 			}
-			states = append(states, h.CallState(len(facts), next))
-			entries = append(entries, schedule.EntryOf(&h, next))
+			states = append(states, h.CallState(d.facts, next))
+			entries = append(entries, schedule.EntryOf(h, next))
 			for _, queue := range h.Left {
 				entries = append(entries, schedule.Entry{Queue: queue, ID: h.Origin.ID, Ended: true})
 			}

@@ -30,6 +30,7 @@ func Fold(facts []model.Fact) (History, bool) {
 	h.foldMoves(facts)
 	h.foldRequests(facts, claims)
 	h.foldAttempts(claims)
+	h.foldRenewals(facts)
 	h.foldEnd(facts, claims)
 	return h, true
 }

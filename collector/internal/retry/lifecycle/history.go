@@ -38,6 +38,7 @@ type History struct {
 	ended        *ending   // of the round
 	decidedAt    time.Time // of a person's latest request or cancel
 	remindedAt   time.Time
+	renewedAt    time.Time       // when max_age last began again, for want of the sealing key
 	presumed     uuid.UUID       // a lapsed claim whose result may yet arrive
 	maybeApplied bool            // some attempt's outcome is unknown
 	keyMissing   bool            // its idempotency key is not in the header that the API honours
@@ -115,9 +116,9 @@ func (h *History) CallState(facts int, next Step) model.CallState {
 // owedSince is when max_age began to run. A person's request gets a full term of its own.
 func (h *History) owedSince() time.Time {
 	if h.Request != nil && (h.Pending || !h.automatic) {
-		return h.Request.At
+		return later(h.Request.At, h.renewedAt)
 	}
-	return h.Origin.At
+	return later(h.Origin.At, h.renewedAt)
 }
 
 func (h *History) stamp(now time.Time) model.Stamp { return model.Stamp{Key: h.Origin.Key, At: now} }
