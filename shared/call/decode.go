@@ -164,6 +164,10 @@ func (r *Record) set(key []byte, v field) {
 		r.Identity.Repeat = v.number != 0
 	case attrDuplicateOf:
 		r.DuplicateOf = parseID(v.data)
+	case attrPartition:
+		r.Partition = Partition(v.data)
+	case attrOrderKey:
+		copy(r.OrderKey[:], v.data)
 	case attrFrom:
 		r.Transition.From = string(v.data)
 	case attrTo:

@@ -55,6 +55,8 @@ func AppendOTLP(dst []byte, r *Record) []byte {
 	e.hash(attrContent, &r.Identity.Content)
 	e.flag(attrRepeat, r.Identity.Repeat)
 	e.id(attrDuplicateOf, r.DuplicateOf)
+	e.text(attrPartition, string(r.Partition))
+	e.hash(attrOrderKey, &r.OrderKey)
 	e.text(attrFrom, r.Transition.From)
 	e.text(attrTo, r.Transition.To)
 	e.text(attrChangeReason, r.Transition.Reason)

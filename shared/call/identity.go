@@ -11,6 +11,9 @@ type Hash [16]byte
 // IsZero reports whether the hash is absent.
 func (h Hash) IsZero() bool { return h == Hash{} }
 
+// Partition names one account of an API, and holds no secret. Without partition_by, every call is in the empty one.
+type Partition string
+
 // Identity says what a write is, as the application sent it. Each hash covers
 // the URL and the account, so equal hashes never cross those.
 type Identity struct {

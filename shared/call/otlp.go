@@ -43,6 +43,8 @@ const (
 	attrContent      = "outrigger.content"
 	attrRepeat       = "outrigger.repeat"
 	attrDuplicateOf  = "outrigger.duplicate_of"
+	attrPartition    = "outrigger.partition"
+	attrOrderKey     = "outrigger.order_key"
 	attrFrom         = "outrigger.breaker.from"
 	attrTo           = "outrigger.breaker.to"
 	attrChangeReason = "outrigger.breaker.reason"

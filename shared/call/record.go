@@ -48,6 +48,8 @@ type Record struct {
 	Keyed       bool          // the sealed request carries the API's idempotency key
 	Sealed      []byte        // the request of a failed live call, or the reply to a delivered retry
 	Identity    Identity
+	Partition   Partition
+	OrderKey    Hash      // covers the partition; zero if the call keeps no order
 	DuplicateOf uuid.UUID // the earlier call that this one is a twin of
 	TraceID     [16]byte
 	SpanID      [8]byte

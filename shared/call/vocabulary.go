@@ -84,6 +84,8 @@ const (
 	CauseReplayed      Cause = "replayed"         // a twin, answered with the reply to its delivered first
 	CauseOvertaken     Cause = "overtaken"        // the agent knows of a newer write to the resource
 	CauseThrottled     Cause = "throttled"        // the API has just asked this agent to wait
+	CauseRateLimited   Cause = "rate_limited"     // the account's limit had no room for it
+	CauseInOrder       Cause = "in_order"         // an earlier call of its order key is owed
 	CauseUnmatched     Cause = "unmatched"        // the API's patterns no longer cover the call's address
 )
 
@@ -101,6 +103,8 @@ const (
 	ReasonForcedOpen   Reason = "forced_open"  // also why a call was skipped
 	ReasonUnhealthy    Reason = "unhealthy"
 	ReasonPaused       Reason = "paused"
+	ReasonRateLimited  Reason = "rate_limited"
+	ReasonInOrder      Reason = "in_order"
 	ReasonRestored     Reason = "restored"
 	ReasonNoAgent      Reason = "no_agent"
 	ReasonUnauthorized Reason = "unauthorized" // also why a live call failed

@@ -19,7 +19,9 @@ apis:
     workloads: [billing]
     breaker: {mode: enforce}
     inspect: auto
-    retry: {partial_put: true}
+    partition_by: [host]
+    limit: {rate: 5}
+    retry: {partial_put: true, mode: fail_and_queue, order_by: [url]}
     transforms: [{plugin: tag, phase: response, headers_only: true}]
     health: {path: /v1}
     outcomes: [{methods: [POST], path: "/v1/*", error_code: [busy], retry_after: 5s, outcome: transient}]

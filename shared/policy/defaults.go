@@ -41,6 +41,7 @@ func Defaults() API {
 	return API{
 		Workloads: []string{"*"},
 		Inspect:   InspectAuto,
+		Limit:     Limit{Wait: time.Second},
 		Breaker: Breaker{
 			Mode: Enforce, FailureThreshold: 5, FailureRate: 0.5, Window: time.Minute, MinCalls: 20,
 			Cooldown: 5 * time.Minute, HalfOpenTrialCalls: 1, AbandonedAfter: 10 * time.Second,
@@ -72,7 +73,7 @@ func unlistedFrom(defaults API) API {
 	api.Owner, api.Inspect = "", InspectNever
 	api.TLS = TLS{CAFile: defaults.TLS.CAFile}
 	api.Breaker.Mode = Observe
-	api.Retry = Defaults().Retry
+	api.PartitionBy, api.Limit, api.Retry = nil, Defaults().Limit, Defaults().Retry
 	api.Health.Interval, api.Health.URL, api.Health.Path = 0, "", ""
 	api.Record.Bodies, api.Record.Seal = BodiesNone, false
 	api.Transforms = nil
@@ -106,6 +107,8 @@ var misplaced = map[string]string{
 	"unlisted.workloads":                listedKey,
 	"unlisted.inspect":                  listedKey,
 	"unlisted.tls":                      listedKey,
+	"unlisted.partition_by":             listedKey,
+	"unlisted.limit":                    listedKey,
 	"unlisted.retry":                    listedKey,
 	"unlisted.health":                   listedKey,
 	"unlisted.transforms":               listedKey,

@@ -22,6 +22,7 @@ var kinds = map[string]func(string) (string, error){
 	"probe_path": shaped(`^/[^\s#*]*$`, "is not a path; write it like /ping, and give a whole URL as health.url"),
 	"header":     headerName,
 	"method":     method,
+	"selector":   selector,
 	"proxy":      proxyURL,
 	"probe":      probeURL,
 	"sha256": func(text string) (string, error) {

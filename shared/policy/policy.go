@@ -37,21 +37,23 @@ type API struct {
 	// Preset comes first, since the keys are read in this order and the rest are laid over it.
 	Preset Preset `json:"preset,omitempty" doc:"A vendor's settings to start from. It supplies name and match; the entry's own keys win."`
 
-	Name       string        `json:"name" is:"name" need:"true" doc:"The lasting key: lower-case letters, digits, dot, dash."`
-	Title      string        `json:"title" doc:"The name shown to people."`
-	Owner      string        `json:"owner" doc:"The team that answers for this API."`
-	Match      []string      `json:"match" is:"pattern" need:"true" doc:"URL patterns, such as https://crm.example.com/v2/*. The most specific wins."`
-	Workloads  []string      `json:"workloads" is:"workloads" doc:"Whom this entry applies to: names, NAMESPACE/* or *."`
-	Inspect    Inspection    `json:"inspect" doc:"auto tunnels the applications that refuse the agent's certificate; true never tunnels; false always does."`
-	Timeout    time.Duration `json:"timeout" doc:"The wait for a live call's response headers; 0 leaves it to the application."`
-	Proxy      string        `json:"proxy" is:"proxy" doc:"A corporate proxy to go through."`
-	TLS        TLS           `json:"tls" doc:"Files on the agent's host, used towards the API."`
-	Outcomes   []OutcomeRule `json:"outcomes" doc:"The first rule whose conditions all hold decides a reply's outcome."`
-	Breaker    Breaker       `json:"breaker" doc:"When calls fail fast."`
-	Retry      Retry         `json:"retry" doc:"Which failed calls are sent again, and when."`
-	Health     Health        `json:"health" doc:"How the API is probed."`
-	Record     Record        `json:"record" doc:"What is kept of a call."`
-	Transforms []Transform   `json:"transforms" doc:"Plugins run on every attempt, in order."`
+	Name        string        `json:"name" is:"name" need:"true" doc:"The lasting key: lower-case letters, digits, dot, dash."`
+	Title       string        `json:"title" doc:"The name shown to people."`
+	Owner       string        `json:"owner" doc:"The team that answers for this API."`
+	Match       []string      `json:"match" is:"pattern" need:"true" doc:"URL patterns, such as https://crm.example.com/v2/*. The most specific wins."`
+	Workloads   []string      `json:"workloads" is:"workloads" doc:"Whom this entry applies to: names, NAMESPACE/* or *."`
+	Inspect     Inspection    `json:"inspect" doc:"auto tunnels the applications that refuse the agent's certificate; true never tunnels; false always does."`
+	Timeout     time.Duration `json:"timeout" doc:"The wait for a live call's response headers; 0 leaves it to the application."`
+	Proxy       string        `json:"proxy" is:"proxy" doc:"A corporate proxy to go through."`
+	TLS         TLS           `json:"tls" doc:"Files on the agent's host, used towards the API."`
+	PartitionBy []Selector    `json:"partition_by,omitempty" is:"selector" doc:"What tells accounts apart. Each has its own breaker, limit and backlog."`
+	Limit       Limit         `json:"limit" doc:"The most calls a second to each account, fleet-wide."`
+	Outcomes    []OutcomeRule `json:"outcomes" doc:"The first rule whose conditions all hold decides a reply's outcome."`
+	Breaker     Breaker       `json:"breaker" doc:"When calls fail fast."`
+	Retry       Retry         `json:"retry" doc:"Which failed calls are sent again, and when."`
+	Health      Health        `json:"health" doc:"How the API is probed."`
+	Record      Record        `json:"record" doc:"What is kept of a call."`
+	Transforms  []Transform   `json:"transforms" doc:"Plugins run on every attempt, in order."`
 
 	probeURL string
 }
@@ -61,6 +63,13 @@ type TLS struct {
 	CAFile   string `json:"ca_file" doc:"PEM roots to trust."`
 	CertFile string `json:"cert_file" doc:"A PEM client certificate."`
 	KeyFile  string `json:"key_file" doc:"The client certificate's PEM key."`
+}
+
+// Limit bounds the live calls and retries of one partition together.
+type Limit struct {
+	Rate  float64       `json:"rate" unit:"rate" doc:"Calls a second; 0 is no limit."`
+	Burst int           `json:"burst" doc:"Calls that may go at once after a rest; 0 picks a number that keeps to the rate."`
+	Wait  time.Duration `json:"wait" max:"5m" doc:"How long a live call waits for its turn."`
 }
 
 // OutcomeRule overrides the default outcome of the replies that it matches.
@@ -137,6 +146,7 @@ type Retry struct {
 	CollapseWindow  time.Duration `json:"collapse_window" min:"1ms" max:"1d" doc:"How long after the latest twin another is recognised."`
 	Supersede       bool          `json:"supersede" doc:"A waiting write is dropped once a newer one has replaced all of it."`
 	PartialPut      bool          `json:"partial_put" doc:"The API's PUT sets only the fields that it names, as a PATCH does."`
+	OrderBy         []Selector    `json:"order_by,omitempty" is:"selector" doc:"Calls that agree on these are sent in the order in which they were made."`
 	RefreshHeaders  []string      `json:"refresh_headers" is:"header" doc:"Headers that take the newest value this workload sent. Only for single-account APIs."`
 	Via             string        `json:"via" is:"workload" doc:"The workload that sends retries when none of the caller's agents is left."`
 	MaxBody         int64         `json:"max_body" max:"16MiB" unit:"bytes" doc:"The largest request body that can be retried."`

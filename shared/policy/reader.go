@@ -89,6 +89,8 @@ func (r *reader) value(n *yaml.Node, v reflect.Value, key string, tag reflect.St
 		r.section(n, v, key)
 	case v.Kind() == reflect.Slice:
 		r.list(n, v, key, tag)
+	case v.Type() == reflect.TypeFor[Selector]() && n.Kind == yaml.MappingNode && len(n.Content) == 2: // a space after its colon
+		r.scalar(&yaml.Node{Kind: yaml.ScalarNode, Value: n.Content[0].Value + ":" + n.Content[1].Value}, v, key, tag)
 	case v.Kind() == reflect.Map:
 		v.Set(reflect.ValueOf(r.headers(n, key)))
 	case v.Kind() == reflect.Pointer:

@@ -21,6 +21,7 @@ func (l *live) identify() bool {
 		l.judgeFailure(l.request.Context(), &upstream.Error{Cause: call.CauseCallerLeft, Err: err})
 		return false
 	}
+	l.findAccount()
 	if l.Unlisted || upstream.IsRead(l.Method) {
 		return true
 	}

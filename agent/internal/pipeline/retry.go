@@ -88,6 +88,7 @@ func (a *attempt) unseal(ctx context.Context, errand *control.Retry) (body []byt
 		a.decline(call.CauseUnmatched, "the sealed request is for an address that this API does not match")
 		return nil, false
 	}
+	a.setAccount(api, sealed.Body)
 	if call.Overwrites(sealed.Method) { // once delivered, it may supersede others
 		a.Identity = a.config.keyer.Of(api, a.request, sealed.Body)
 	}

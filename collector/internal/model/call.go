@@ -51,6 +51,7 @@ type Call struct {
 	DurationMS              float64 // of the live attempt
 	CreatedAt, UpdatedAt    time.Time
 	DuplicateOf             *uuid.UUID
+	Partition               call.Partition
 	// The bodies are empty unless they were asked for. The response is the latest attempt's.
 	RequestBody, ResponseBody string
 }

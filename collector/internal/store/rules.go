@@ -17,7 +17,7 @@ var ruleFiles embed.FS
 var rules = template.Must(template.ParseFS(ruleFiles, "sql/*.sql"))
 
 // SelectRecords begins a query for CallsOf.Records.
-const SelectRecords = "SELECT *, duplicate_of, received_at FROM records"
+const SelectRecords = "SELECT *, duplicate_of, partition, received_at FROM records"
 
 // CallsOf is the calls view, narrowed inside its joins.
 type CallsOf struct {

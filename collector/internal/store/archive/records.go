@@ -115,6 +115,8 @@ var recordColumns = []recordColumn{
 	column("operation", func(r *model.Row) uuid.UUID { return uuid.UUID(r.Identity.Operation) }),
 	column("content", func(r *model.Row) uuid.UUID { return uuid.UUID(r.Identity.Content) }),
 	column("sdk_retry", func(r *model.Row) bool { return r.Identity.Repeat }),
+	column("partition", func(r *model.Row) string { return string(r.Partition) }),
+	column("order_key", func(r *model.Row) uuid.UUID { return uuid.UUID(r.OrderKey) }),
 	column("duplicate_of", func(r *model.Row) *uuid.UUID { return store.Nullable(&r.DuplicateOf) }),
 }
 
