@@ -75,6 +75,25 @@ func (b browser) open(path string) {
 	run(b, chromedp.Navigate(b.base+path))
 }
 
+// signIn starts a session with the token, and lands on the overview.
+func (b browser) signIn(token string) {
+	b.Helper()
+	b.open("/login#token=" + token)
+	b.wait(`document.querySelector(".who")`)
+}
+
+// refused waits for a form to say, in itself, why it was refused.
+func (b browser) refused(form, reason string) {
+	b.Helper()
+	b.see(form+" .refusal", reason)
+}
+
+// value is what a field holds.
+func (b browser) value(selector string) string {
+	b.Helper()
+	return run(b, chromedp.Evaluate[string](fmt.Sprintf(`document.querySelector(%q).value`, selector)))
+}
+
 // wait polls an expression, through any navigations, until it is true.
 func (b browser) wait(format string, args ...any) {
 	b.Helper()

@@ -45,6 +45,8 @@ const (
 	failedDenied   failure = "denied"
 	failedNoRole   failure = "no_role"
 	failedStorage  failure = "storage"
+	failedEnded    failure = "ended"
+	failedUnsent   failure = "unsent"
 
 	failedNoGroups      failure = "no_groups"
 	failedGroupsLeftOut failure = "groups_left_out"
@@ -56,6 +58,8 @@ var failureText = map[failure]string{
 	failedDenied:   "The identity provider refused the sign-in.",
 	failedNoRole:   "You are in no group that has a role here. Ask an administrator to add you.",
 	failedStorage:  "ClickHouse is not answering, so your session cannot be checked. Sign in again to go on.",
+	failedEnded:    "Your session has ended. Sign in again to go on.",
+	failedUnsent:   "Nothing was done, because your session had ended. Sign in, and send the form again.",
 
 	failedNoGroups: "The identity provider named no groups for you. Ask an administrator to add you to one, or to check that the provider sends them.",
 	failedGroupsLeftOut: "The identity provider left out your groups, because you are in too many. " +

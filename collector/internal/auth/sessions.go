@@ -36,6 +36,12 @@ func (a *Authenticator) RequireSession(next http.Handler) http.Handler {
 		if r.Method == http.MethodGet && r.URL.RequestURI() != "/" {
 			query.Set("next", r.URL.RequestURI())
 		}
+		if r.Method == http.MethodPost {
+			query.Set("error", string(failedUnsent))
+			if form, err := url.Parse(r.Referer()); err == nil && form.Path != "" {
+				query.Set("next", Next(form.RequestURI()))
+			}
+		}
 		if errors.Is(err, errCannotCheck) {
 			query.Set("error", string(failedStorage))
 		}

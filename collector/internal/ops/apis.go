@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"net/http"
 	"net/url"
 	"regexp"
 	"slices"
@@ -191,8 +190,7 @@ func (s *Service) Override(ctx context.Context, name string, o wire.Override) (w
 	return s.actOnAPI(ctx, model.Admin, entry, func(ctx context.Context, name, actor string) error {
 		err := s.o.Breakers.Override(ctx, name, o.State, d, actor)
 		if errors.Is(err, breakers.ErrNoRedis) {
-			return wire.NewProblem(http.StatusServiceUnavailable, wire.CodeUnavailable,
-				"Redis is not answering, so the agents cannot be told. Nothing was changed.")
+			return errNoRedis
 		}
 		return err
 	})

@@ -103,6 +103,14 @@ func Problem(err error) *wire.Problem {
 var errNoClickHouse = wire.NewProblem(http.StatusServiceUnavailable, wire.CodeUnavailable,
 	"ClickHouse is not answering. Calls still flow, and agents keep their records until it is back.")
 
+var errNoRedis = wire.NewProblem(http.StatusServiceUnavailable, wire.CodeUnavailable,
+	"Redis is not answering, so the agents cannot be told. Nothing was changed.")
+
+// NothingDone reports whether an act that ended with this error is sure to have changed nothing.
+func NothingDone(err error) bool {
+	return Problem(err).Status < http.StatusInternalServerError || errors.Is(err, errNotAudited) || errors.Is(err, errNoRedis)
+}
+
 func authorize(ctx context.Context, needed model.Role) error {
 	switch id := auth.From(ctx); {
 	case id.Name == "":

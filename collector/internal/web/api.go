@@ -50,14 +50,20 @@ func (c *Console) api(r *http.Request) (view, error) {
 	return view{"api", page.API.Title, page}, nil
 }
 
+// backToAPI is the API's page, over the period that the form was posted from, with a notice.
+func backToAPI(r *http.Request, done string) string {
+	p, _ := periodOf(r)
+	return p.Link(apiPath(r.PathValue("name")), "done", done)
+}
+
 func (c *Console) pause(r *http.Request) (string, error) {
 	_, err := c.ops.Pause(r.Context(), r.PathValue("name"), r.PostFormValue("note"))
-	return apiPath(r.PathValue("name")) + "?done=pause", err
+	return backToAPI(r, "pause"), err
 }
 
 func (c *Console) resume(r *http.Request) (string, error) {
 	_, err := c.ops.Resume(r.Context(), r.PathValue("name"), r.PostFormValue("note"))
-	return apiPath(r.PathValue("name")) + "?done=resume", err
+	return backToAPI(r, "resume"), err
 }
 
 func (c *Console) override(r *http.Request) (string, error) {
@@ -66,5 +72,5 @@ func (c *Console) override(r *http.Request) (string, error) {
 		ask.For = r.PostFormValue("for")
 	}
 	_, err := c.ops.Override(r.Context(), r.PathValue("name"), ask)
-	return apiPath(r.PathValue("name")) + "?done=" + url.QueryEscape(ask.State), err
+	return backToAPI(r, ask.State), err
 }

@@ -1,41 +1,11 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 )
-
-// period is the stretch of time that a page covers, as its URL gave it.
-type period struct {
-	Text         string
-	Custom       bool
-	Since, Until time.Time
-}
-
-var periodChoices = []string{"15m", "1h", "6h", "24h", "7d", "30d"}
-
-func (period) Choices() []string { return periodChoices }
-
-// Label reads after "in".
-func (p period) Label() string {
-	if p.Custom {
-		return "this period"
-	}
-	return "the last " + p.Text
-}
-
-func periodOf(r *http.Request) (period, error) {
-	query := r.URL.Query()
-	p := period{Text: cmp.Or(query.Get("since"), "1h")}
-	p.Custom = query.Get("until") != "" || !slices.Contains(periodChoices, p.Text)
-	var err error
-	p.Since, p.Until, err = wire.ParsePeriod(p.Text, query.Get("until"), time.Now().UTC())
-	return p, err
-}
 
 // apiRow is an API with what the console makes of it.
 type apiRow struct {

@@ -33,7 +33,9 @@ type frame struct {
 	HasStatus bool
 	Notice    string
 	Problem   *wire.Problem
+	Refusal   *refusal // of a form
 	Refresh   bool
+	Period    period // as the URL gives it, for links to carry on
 }
 
 func (f frame) CanOperate() bool { return f.User.Role.Allows(model.Operator) }
@@ -56,11 +58,15 @@ var notices = map[string]string{
 
 func (c *Console) frame(r *http.Request, section string, v view, err error) frame {
 	f := frame{view: v, Section: section, User: auth.From(r.Context()), Refresh: r.Method == http.MethodGet}
+	f.Period, _ = periodOf(r)
 	if err == nil {
 		f.Notice = notices[r.URL.Query().Get("done")]
 		return f
 	}
 	f.Problem = ops.Problem(err)
+	if r.Method == http.MethodPost && f.User.Name != "" {
+		f.Refusal = refusalOf(r, err)
+	}
 	f.Refresh = f.Refresh && f.Problem.Status >= http.StatusInternalServerError
 	if f.Problem.Code == wire.CodeInternal && r.Context().Err() == nil {
 		c.log.Error("a console page failed", "path", r.URL.Path, "error", err)

@@ -3,7 +3,8 @@
 // It authorizes nothing itself. It hides the buttons that a role may not use, and
 // ops refuses the rest. Every action is a form, answered by a redirect. The one
 // script refreshes the regions marked data-live from the page's own URL, so a page
-// has a single rendering path.
+// has a single rendering path. It also posts every form, so that one which is refused
+// stays as it was typed, with the reason in it.
 package web
 
 import (
@@ -68,7 +69,7 @@ func New(log *slog.Logger, service *ops.Service, authenticator *auth.Authenticat
 	mux.HandleFunc("POST /login", c.login)
 	mux.HandleFunc("POST /logout", c.logout)
 	mux.Handle("/", authenticator.RequireSession(private))
-	return auth.Protect(http.MaxBytesHandler(mux, maxForm))
+	return auth.Protect(http.MaxBytesHandler(spareLanding(mux), maxForm))
 }
 
 // page turns what load returns into a whole page. A view that comes with an
@@ -89,26 +90,4 @@ func (c *Console) page(section string, load func(*http.Request) (view, error)) h
 func (c *Console) status(ctx context.Context) (wire.Status, bool) {
 	status, err := c.ops.Status(ctx)
 	return status, err == nil
-}
-
-// action runs a form's act, and sends the browser to the page that it names.
-func (c *Console) action(act func(*http.Request) (next string, err error)) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		next, err := "", parseForm(r)
-		if err == nil {
-			next, err = act(r)
-		}
-		if err != nil {
-			c.render(w, c.frame(r, "", view{}, err))
-			return
-		}
-		http.Redirect(w, r, next, http.StatusSeeOther)
-	})
-}
-
-func parseForm(r *http.Request) error {
-	if err := r.ParseForm(); err != nil {
-		return wire.NewProblem(http.StatusBadRequest, wire.CodeInvalid, "The form could not be read, or is larger than %d KiB.", maxForm>>10)
-	}
-	return nil
 }
