@@ -2,25 +2,35 @@ package breaker
 
 import "time"
 
-// Board is the fleet's breakers as Redis last showed them. It is never modified.
+// Board is the fleet's breakers as Redis last showed them. Only its Partitions are ever modified.
 type Board struct {
-	Epoch     string
-	Born      Millis // when the epoch began
-	Overrides map[string]Override
-	Clock     Clock
-	At        Millis    // when Redis showed it
-	Received  time.Time // orders the boards of one process
+	Epoch      string
+	Born       Millis // when the epoch began
+	Overrides  map[Name]Override
+	Partitions *Partitions
+	Clock      Clock
+	At         Millis    // when Redis showed it
+	Received   time.Time // orders the boards of one process
 
-	views             map[string]View
-	version, overrode int64
+	views                map[Name]View // of APIs
+	apisAt, partitionsAt position
+	overrode             int64
 }
 
-// View returns an API's breaker, which is closed if Redis knows nothing of it.
-func (b *Board) View(api string) View {
-	if v, ok := b.views[api]; ok {
+// View returns a breaker, which is closed if Redis knows nothing of it.
+func (b *Board) View(name Name) View {
+	if api, partition, ok := name.Split(); ok {
+		return b.Partitions.View(api, partition)
+	}
+	if v, ok := b.views[name]; ok {
 		return v
 	}
 	return View{State: Closed}
+}
+
+func (b *Board) follows(other *Board) bool {
+	return b.Epoch == other.Epoch && b.At >= other.At && b.overrode >= other.overrode &&
+		b.apisAt.Version >= other.apisAt.Version && b.partitionsAt.Version >= other.partitionsAt.Version
 }
 
 // Override is a person's hold on a breaker. The one with the latest Since wins.

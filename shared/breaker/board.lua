@@ -1,17 +1,26 @@
 -- What sync.lua and override.lua share. The keys are described in keys.go, and
 -- ARGV[1] is a JSON request with `channel` and `fresh`, an unused epoch.
-local BOARD, MACHINES = KEYS[1], KEYS[2]
+local BOARD, MACHINES, API_CHANGES, PARTITIONS, PARTITION_CHANGES = KEYS[1], KEYS[2], KEYS[3], KEYS[4], KEYS[5]
+local PARTITION_MARK, MAX_SHARED, PARTITION_TTL = '\t', 20000, 600000
 local request = cjson.decode(ARGV[1])
 local clock = redis.call('TIME')
 local now = tonumber(clock[1]) * 1000 + math.floor(tonumber(clock[2]) / 1000)
 
-local head = redis.call('HMGET', BOARD, '#epoch', '#born', '#version', '#overrides')
-local epoch, born, version, overrides = head[1], tonumber(head[2]), tonumber(head[3]), tonumber(head[4])
+local head = redis.call('HMGET', BOARD, '#epoch', '#born', '#version', '#overrides', '#partitions')
+local epoch, born, overrides = head[1], tonumber(head[2]), tonumber(head[4])
+-- A board has a version, and a ring of its latest changes.
+local apis = {views = BOARD, counter = '#version', version = tonumber(head[3]), ring = API_CHANGES, slots = 256}
+local partitions = {views = PARTITIONS, counter = '#partitions', version = tonumber(head[5]), ring = PARTITION_CHANGES, slots = 4096}
 local news = false
-if not (epoch and born and version and overrides) then
-  epoch, born, version, overrides, news = request.fresh, now, 0, 0, true
+if not (epoch and born and apis.version and overrides) then
+  epoch, born, apis.version, overrides, partitions.version, news = request.fresh, now, 0, 0, nil, true
   redis.call('DEL', BOARD, MACHINES)
   redis.call('HSET', BOARD, '#epoch', epoch, '#born', tostring(born), '#version', '0', '#overrides', '0')
+end
+if not partitions.version then
+  partitions.version = 0
+  redis.call('DEL', API_CHANGES, PARTITIONS, PARTITION_CHANGES)
+  redis.call('HSET', BOARD, '#partitions', '0')
 end
 
 -- A field that is missing or unreadable starts afresh, so it cannot wedge the script.
@@ -23,24 +32,58 @@ local function fetch(key, field)
   return nil
 end
 
-local function fetch_machine(api)
-  local m = fetch(MACHINES, api)
-  if m and m.gen and m.trials and m.run then return m end
-  return new_machine()
+local function of_partition(name) return string.find(name, PARTITION_MARK, 1, true) ~= nil end
+
+local function quiet(v) return v.state == 'closed' and v.due == 0 end
+
+-- A partition's machine has a key of its own, which expires. One that is made again
+-- carries on from the board, or else from a generation that no trial can have had.
+local function load(name, partition_key)
+  local m = fetch(partition_key or MACHINES, partition_key and epoch or name)
+  if not (m and m.gen and m.trials and m.run) then m = nil end
+  if not partition_key then
+    m = m or new_machine()
+    return {name = name, m = m, shown = view(m), board = apis}
+  end
+  local shown = fetch(PARTITIONS, name)
+  if not (shown and shown.gen and shown.since) then shown = view(new_machine()) end
+  if not m and shown.state == 'closed' then
+    m = reset({gen = partitions.version}, 'closed', 0)
+  elseif not m then
+    m = reset({gen = shown.gen - 1}, shown.state, shown.since)
+  end
+  return {name = name, m = m, shown = shown, board = partitions, key = partition_key}
 end
 
--- A lease that was only renewed is shown, but wakes nobody.
-local function save(api, m, before)
-  redis.call('HSET', MACHINES, api, cjson.encode(m))
-  local after = view(m)
-  local changed = after.gen ~= before.gen or after.due ~= before.due or after.taken ~= before.taken
-  if changed or after.lapse ~= before.lapse then
-    redis.call('HSET', BOARD, api, cjson.encode(after))
-    version = redis.call('HINCRBY', BOARD, '#version', '1')
+local function show(b, after)
+  local board, text = b.board, cjson.encode(after)
+  if b.key and quiet(after) then
+    redis.call('HDEL', board.views, b.name)
+  else
+    redis.call('HSET', board.views, b.name, text)
   end
-  news = news or changed
+  board.version = redis.call('HINCRBY', BOARD, board.counter, '1')
+  redis.call('HSET', board.ring, tostring(board.version % board.slots), table.concat({board.version, now, b.name, text}, '\n'))
+end
+
+-- A lease that was only renewed is shown, but wakes nobody. Nor do a partition's trials, until they close it.
+local function save(b)
+  local before, after = b.shown, view(b.m)
+  if b.key then
+    if after.state == 'closed' then
+      -- Agents know no generation of a closed partition, so this voids the failures of an earlier one.
+      b.m.last_success, after.gen, after.since = math.max(b.m.last_success, after.since), 0, 0
+    end
+    redis.call('HSET', b.key, epoch, cjson.encode(b.m))
+    redis.call('PEXPIRE', b.key, tostring(PARTITION_TTL))
+  else
+    redis.call('HSET', MACHINES, b.name, cjson.encode(b.m))
+  end
+  local changed = after.gen ~= before.gen or after.due ~= before.due or after.taken ~= before.taken
+  if changed or after.lapse ~= before.lapse then show(b, after) end
+  news = news or changed and (not b.key or before.state == 'closed' or after.state == 'closed')
 end
 
 local function announce()
-  if news then redis.call('PUBLISH', request.channel, tostring(version)) end
+  if news then redis.call('PUBLISH', request.channel, tostring(apis.version)) end
 end

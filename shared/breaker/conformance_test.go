@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,14 +104,14 @@ func runGo(m *Machine, now Millis, by *Reporter, s Step) (granted int64) {
 }
 
 func runLua(t *testing.T, client redis.UniversalClient, now Millis, report Report) (View, int64) {
-	request, err := json.Marshal(scriptRequest{Report: report, Channel: channel, Fresh: "epoch", Version: -1})
+	request, err := json.Marshal(scriptRequest{Report: report, Channel: channel, Fresh: "epoch"})
 	require.NoError(t, err)
-	keys := []string{boardKey, machinesKey, logKey, reporterKey + report.Reporter}
+	keys := slices.Concat(boardKeys, report.keys())
 	items, err := clockedScript.Run(t.Context(), client, keys, request, int64(now/1000), int64(now%1000*1000)).StringSlice()
 	require.NoError(t, err)
-	var reply syncReply
-	require.NoError(t, json.Unmarshal([]byte(items[0]), &reply))
-	return (&Board{views: decodeViews(items[1:])}).View("api"), reply.Granted
+	reply, err := decodeReply(items)
+	require.NoError(t, err)
+	return (&Board{views: reply.APIs.views}).View("api"), reply.Granted
 }
 
 // history makes the steps of a few agents: mostly plausible, sometimes late, stale or under a changed policy.
@@ -135,6 +136,7 @@ func (h *history) newRules() {
 	h.rules = Rules{
 		Threshold: pick(h, 0, 1, 5, 5, 200), Rate: pick(h, 0, 0.1, 0.5, 1), Window: pick[Millis](h, 5, 1000, 60_000),
 		MinCalls: pick(h, 1, 20), Cooldown: pick[Millis](h, 1, 300, 2000), Trials: 1 + h.IntN(3), Lease: 500, Alone: h.IntN(4) == 0,
+		Parent: h.IntN(8) == 0,
 	}
 }
 
@@ -144,7 +146,7 @@ func (h *history) next(v View) (by string, s Step) {
 		h.newRules()
 	}
 	trial := func() string { return fmt.Sprint("trial", h.IntN(4)) }
-	s = Step{API: "api", Rules: h.rules, Gen: v.Gen - pick[int64](h, 0, 0, 0, 0, 0, 1)}
+	s = Step{Name: "api", Rules: h.rules, Gen: v.Gen - pick[int64](h, 0, 0, 0, 0, 0, 1)}
 	if h.IntN(5) > 0 {
 		s.Counts = &Counts{Rejoin: h.IntN(30) == 0}
 		if h.IntN(10) >= h.failing {

@@ -16,6 +16,12 @@
 // agents answer with the successes they hold, and the breaker opens if the doubt
 // still stands after Settle.
 //
+// A partition's breaker has the same rules. Redis hears of one only when it has
+// failures, and shows it only while it is in doubt or not closed.
+//
+// Followers read changes, from a ring of the latest. One that the ring does not
+// lead up from is sent the whole board.
+//
 // Redis is authoritative for the fleet's state, and all its times are on Redis's
 // clock. A random epoch names each lifetime of its data.
 package breaker

@@ -86,6 +86,9 @@ func (m *Machine) Decide(r Rules, now Millis) {
 			reason, due = ReasonThreshold, runDue
 		}
 	}
+	if r.Parent {
+		reason = ReasonPartitionsFailing
+	}
 	if m.due = max(due, m.notBefore); now >= m.due {
 		m.move(Open, reason, now)
 	}

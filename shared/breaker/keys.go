@@ -13,11 +13,20 @@ const (
 	boardKey    = agentPrefix + "{b}:board"     // hash: API -> View, and the "#" fields of the epoch
 	machinesKey = agentPrefix + "{b}:machines"  // hash: API -> the whole machine, read only by Lua
 	logKey      = agentPrefix + "{b}:log"       // list of Entry, until a collector has stored them
-	reporterKey = agentPrefix + "{b}:reporter:" // + id; hash: API -> Reporter. It expires
+	reporterKey = agentPrefix + "{b}:reporter:" // + id, and a partition's Name; hash: Name -> Reporter. It expires
 	channel     = agentPrefix + "changed"
 
-	overridesKey = "outrigger:v1:override:{b}" // hash: API -> Override. Agents may only read it
+	apiChangesKey       = agentPrefix + "{b}:changes"           // hash: slot -> one of the latest changes to the board
+	partitionsKey       = agentPrefix + "{b}:partitions"        // hash: Name -> View, unless that is quiet
+	partitionChangesKey = agentPrefix + "{b}:partition-changes" // hash: slot -> one of the latest changes to that
+	partitionLogKey     = agentPrefix + "{b}:partition-log"     // as logKey, so that partitions cannot crowd out APIs
+	partitionKey        = agentPrefix + "{b}:partition:"        // + Name; hash: epoch -> the machine. It expires
+
+	overridesKey = "outrigger:v1:override:{b}" // hash: Name -> Override. Agents may only read it
 )
+
+// boardKeys lead the keys of every script, as board.lua expects.
+var boardKeys = []string{boardKey, machinesKey, apiChangesKey, partitionsKey, partitionChangesKey}
 
 // AgentACL is the ACL rules that an agent needs for breakers, limits and order, and no more. They need Redis 7.
 var AgentACL = []string{

@@ -46,6 +46,9 @@ const (
 	ReasonTrialsPassed Reason = "trials_passed"
 	ReasonTrialFailed  Reason = "trial_failed"
 
+	ReasonPartitionsFailing Reason = "partitions_failing" // of an API with partition_by only
+	ReasonForgotten         Reason = "forgotten"          // of a partition only
+
 	ReasonFleetTookOver Reason = "fleet_took_over" // of an agent's own copy only
 
 	ReasonForced          Reason = "forced"
@@ -78,7 +81,8 @@ type Rules struct {
 	Cooldown  Millis  `json:"cooldown"`
 	Trials    int     `json:"trials"`
 	Lease     Millis  `json:"lease"`
-	Alone     bool    `json:"alone"` // the machine sees every result at once, so has nobody to wait for
+	Alone     bool    `json:"alone"`  // the machine sees every result at once, so has nobody to wait for
+	Parent    bool    `json:"parent"` // a run of failures stands for an agent's finding that most partitions fail
 }
 
 // RulesOf returns the rules for the fleet's copy of a breaker.
@@ -93,6 +97,15 @@ func RulesOf(b policy.Breaker) Rules {
 		Lease:     TrialLease,
 	}
 }
+
+// OfParent returns the rules for the breaker of an API whose partitions have these.
+func (r Rules) OfParent() Rules {
+	r.Rate, r.Parent = 0, true
+	return r
+}
+
+// PartitionIdle is how long past its cooldown a partition's breaker stays open with no call to test it.
+const PartitionIdle Millis = 3_600_000
 
 // Counts is what one agent has seen since its last report.
 type Counts struct {
@@ -139,6 +152,9 @@ type View struct {
 	Taken int    `json:"taken"` // trials under way or passed
 	Lapse Millis `json:"lapse"` // when the first trial under way runs out of lease; 0: none
 }
+
+// Quiet reports whether the breaker is closed, and not in doubt.
+func (v View) Quiet() bool { return v.State == Closed && v.Due == 0 }
 
 // TrialFree reports whether asking for a trial could succeed.
 func (v View) TrialFree(r Rules, now Millis) bool {

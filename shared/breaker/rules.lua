@@ -188,6 +188,7 @@ local function decide(m, r, now)
     local at = run_due(m, r, now)
     if not by_rate or at <= due then reason, due = 'failure_threshold', at end
   end
+  if r.parent then reason = 'partitions_failing' end
   m.due = math.max(due, m.not_before)
   if now >= m.due then move(m, 'open', reason, now) end
 end

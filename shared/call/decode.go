@@ -172,6 +172,8 @@ func (r *Record) set(key []byte, v field) {
 		r.Transition.From = string(v.data)
 	case attrTo:
 		r.Transition.To = string(v.data)
+	case attrOfPartition:
+		r.Transition.OfPartition = v.number != 0
 	case attrChangeReason:
 		r.Transition.Reason = string(v.data)
 	case attrRequestHeaders:

@@ -60,6 +60,7 @@ func AppendOTLP(dst []byte, r *Record) []byte {
 	e.text(attrFrom, r.Transition.From)
 	e.text(attrTo, r.Transition.To)
 	e.text(attrChangeReason, r.Transition.Reason)
+	e.flag(attrOfPartition, r.Transition.OfPartition)
 
 	e.bytes(attrRequestHeaders, r.Request.Headers)
 	e.text(attrRequestType, r.Request.ContentType)

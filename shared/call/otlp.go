@@ -48,6 +48,7 @@ const (
 	attrFrom         = "outrigger.breaker.from"
 	attrTo           = "outrigger.breaker.to"
 	attrChangeReason = "outrigger.breaker.reason"
+	attrOfPartition  = "outrigger.breaker.of_partition"
 
 	attrRequestHeaders   = "outrigger.request.headers"
 	attrRequestType      = "outrigger.request.type"

@@ -68,6 +68,7 @@ type Message struct {
 // Transition is set on records of KindTransition; Record.Start is its time.
 type Transition struct {
 	From, To, Reason string
+	OfPartition      bool // the breaker is that of Record.Partition, which may be the empty one
 }
 
 // State is the state of a call that has had no attempt but this live one.

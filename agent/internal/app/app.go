@@ -146,6 +146,7 @@ func (a *app) buildProxy() error {
 		}
 	}
 	a.gate = gate.New(a.log, a.telemetry.Meter, a.recorder.Emit)
+	a.gate.PartitionBytes = a.budget.PartitionBytes
 	a.transforms = transform.NewHost(transform.Options{Dir: o.PluginDir, SocketDir: filepath.Join(o.Dir, "plugins"), Processes: a.budget.IdlePlugins, Log: a.log})
 	a.pipeline = pipeline.New(pipeline.Options{
 		Gate: a.gate, Transforms: a.transforms, Recorder: a.recorder, Collector: a.uplink, Roots: authority.Roots(), Log: a.log,

@@ -2,7 +2,7 @@
 // traffic. Running out of a share never refuses a call: a body moves to disk or is
 // recorded shorter, sealing waits its turn, and a retry is left for later.
 //
-// The shares come to about half of the limit. The rest is for the program, for
+// The shares come to about half of the limit, and an eighth more with many partitions. The rest is for the program, for
 // connections and plugins, and for garbage that has yet to be collected.
 package budget
 
@@ -36,6 +36,9 @@ type Budget struct {
 	SpoolBytes  int64 // of records that wait in memory for the disk
 	IdlePlugins int
 
+	PartitionBytes  int64 // of the breakers of partitions
+	CredentialBytes int64 // of the newest values of refresh_headers
+
 	dir string
 }
 
@@ -49,6 +52,7 @@ func New(limit int64, dir string, disk int64) *Budget {
 		Bodies: Share{size: passing / 16}, Retries: Share{size: limit / 8}, Idle: Share{size: limit / 8}, Disk: Share{size: disk},
 		Sealing: newQueue(passing / 12), Hashing: newQueue(passing / 64),
 		SpoolBytes: passing / 16, IdlePlugins: int(limit / idlePluginBytes),
+		PartitionBytes: limit / 10, CredentialBytes: limit / 32,
 	}
 }
 

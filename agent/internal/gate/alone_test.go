@@ -22,7 +22,7 @@ func TestAloneItOpensTriesAndCloses(t *testing.T) {
 
 		time.Sleep(100 * time.Second)
 		_, refusal := a.acquire()
-		require.Equal(t, &Refusal{call.CauseBreakerOpen, 200 * time.Second}, refusal)
+		require.Equal(t, &Refusal{Cause: call.CauseBreakerOpen, RetryAfter: 200 * time.Second}, refusal)
 
 		time.Sleep(200 * time.Second)
 		require.Equal(t, 1, a.call(50, Failure))

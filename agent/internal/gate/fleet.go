@@ -40,7 +40,11 @@ func (c *circuit) follow(board *breaker.Board) {
 	if c.board != nil && board.Received.Before(c.board.Received) {
 		return
 	}
-	view := board.View(c.name)
+	view := board.View(c.key)
+	if c.family != nil && c.board == nil {
+		c.family.learn(board)
+	}
+	was := c.view.State
 	sameEpoch := c.board != nil && c.board.Epoch == board.Epoch
 	moved := sameEpoch && view.Gen != c.view.Gen
 	if !sameEpoch {
@@ -49,13 +53,16 @@ func (c *circuit) follow(board *breaker.Board) {
 	c.rejoin = c.rejoin || !c.linked || !sameEpoch
 	c.board, c.view, c.linked, c.stalled = board, view, true, false
 
-	if o := board.Overrides[c.name]; o.Since > c.override.Since {
+	if o := board.Overrides[c.key]; o.Since > c.override.Since {
 		c.override = o
 		moved = moved || o.Active(board.At)
 	}
 	if moved || c.inherited || view.State != breaker.Closed {
 		c.yield()
 		c.rejoin = false
+	}
+	if c.parent != nil && (moved && view.State == breaker.Closed || was == breaker.Closed && view.State != was) {
+		c.parent.family.noteState(c.partition, view.State)
 	}
 }
 
@@ -66,6 +73,9 @@ func (c *circuit) unlink() {
 	}
 	c.linked = false
 	c.release()
+	if c.family != nil {
+		c.family.unlink()
+	}
 	if c.view.State != breaker.Closed {
 		since := c.gate.clock.Millis(c.board.Clock.Time(c.view.Since))
 		if c.view.State == breaker.HalfOpen {
@@ -88,7 +98,7 @@ func (c *circuit) step(epoch string) (step breaker.Step, owed bool) {
 	if !c.linked || c.board.Epoch != epoch {
 		return step, false
 	}
-	step = breaker.Step{API: c.name, Rules: c.rules, Gen: c.view.Gen, Verdicts: c.verdicts, Renew: c.renewals()}
+	step = breaker.Step{Name: c.key, Rules: c.rules, Gen: c.view.Gen, Verdicts: c.verdicts, Renew: c.renewals()}
 	c.accuser = c.accuser && c.view.Due != 0
 
 	u, rejoin := c.tally.take(), c.rejoin
@@ -103,7 +113,12 @@ func (c *circuit) step(epoch string) (step breaker.Step, owed bool) {
 		}
 		c.accuser = true
 	}
-	return step, step.Counts != nil || len(step.Verdicts) > 0 || len(step.Renew) > 0 || c.accuser
+	if c.rules.Parent {
+		c.family.census.age(c.gate.clock.Now(), c.rules.Window)
+		step.Census = new(c.family.census.count())
+		owed = step.Census.Well > 0
+	}
+	return step, owed || step.Counts != nil || len(step.Verdicts) > 0 || len(step.Renew) > 0 || c.accuser
 }
 
 // ownRun restates the agent's own breaker as a run of failures.

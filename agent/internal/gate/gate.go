@@ -6,6 +6,9 @@
 // and each change of the fleet's resets the agent's own. An unlisted host has
 // only the agent's own.
 //
+// With partition_by, each partition has the same two, and the API's are their
+// parent: it hears of failures only while most active partitions fail.
+//
 // The only call that ever waits on Redis is one that asks for a half-open
 // trial, and it waits for at most askTimeout.
 package gate
@@ -21,6 +24,7 @@ import (
 
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/outrigger-io/outrigger/agent/internal/budget"
 	"github.com/outrigger-io/outrigger/shared/breaker"
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/policy"
@@ -37,8 +41,9 @@ const (
 
 // Refusal says why a call may not go out.
 type Refusal struct {
-	Cause      call.Cause
-	RetryAfter time.Duration // at least a second
+	Cause       call.Cause
+	RetryAfter  time.Duration // at least a second
+	OfPartition bool          // the breaker is the partition's, and not the API's
 }
 
 // Permit lets one call go out. The zero value counts for nothing.
@@ -49,17 +54,20 @@ type Permit struct {
 	ownGen     int64
 	trial      string
 	fleetTrial bool
+	membership
 }
 
 // Report must be called once for each permit, whatever became of the call.
 func (p Permit) Report(result Result) {
-	if p.circuit != nil {
+	if p.family != nil {
+		p.family.report(p, result)
+	} else if p.circuit != nil {
 		p.circuit.report(p, result)
 	}
 }
 
 // Trial reports whether the call decides a half-open breaker.
-func (p Permit) Trial() bool { return p.trial != "" }
+func (p Permit) Trial() bool { return p.trial != "" || p.test != nil }
 
 // Vouch tells of a health probe that passed. If the API's breaker is ready for a
 // trial, the probe is that trial, so it closes with no call to test it.
@@ -76,6 +84,9 @@ func (g *Gate) Vouch(ctx context.Context, api *policy.API) {
 
 // Gate holds an agent's breakers.
 type Gate struct {
+	// PartitionBytes is the memory that all APIs' partitions may take. Set it before Configure.
+	PartitionBytes int64
+
 	log   *slog.Logger
 	emit  func(*call.Record)
 	id    string        // names this process to Redis
@@ -102,7 +113,8 @@ type login struct {
 // called. emit gets the transitions of the agent's own breakers, and must not block.
 func New(log *slog.Logger, meter metric.Meter, emit func(*call.Record)) *Gate {
 	g := &Gate{
-		log: log, emit: emit, id: rand.Text(), clock: breaker.LocalClock(),
+		PartitionBytes: budget.New(budget.Default, "", 0).PartitionBytes,
+		log:            log, emit: emit, id: rand.Text(), clock: breaker.LocalClock(),
 		kicks: make(chan struct{}, 1), newLogin: make(chan struct{}, 1),
 	}
 	if err := g.observe(meter); err != nil {
@@ -115,10 +127,16 @@ func New(log *slog.Logger, meter metric.Meter, emit func(*call.Record)) *Gate {
 func (g *Gate) Configure(p *policy.Policy, redisURL string, caPEM []byte) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	var families int64
+	for _, api := range p.APIs {
+		families += int64(min(1, len(api.PartitionBy)))
+	}
 	for _, api := range p.APIs {
 		c := g.circuit(api.Name, api)
 		c.mu.Lock()
-		c.configure(api)
+		if c.configure(api); len(api.PartitionBy) > 0 {
+			c.family.resize(g.PartitionBytes / families)
+		}
 		c.mu.Unlock()
 	}
 	g.each(func(c *circuit) {
@@ -144,6 +162,11 @@ func (g *Gate) Acquire(ctx context.Context, name string, api *policy.API, unlist
 		return Permit{}, nil
 	}
 	permit, refusal := c.acquire(ctx, api)
+	return observed(api, permit, refusal)
+}
+
+// observed lets a call past a breaker that only observes.
+func observed(api *policy.API, permit Permit, refusal *Refusal) (Permit, *Refusal) {
 	if refusal != nil && refusal.Cause == call.CauseBreakerOpen && api.Breaker.Mode == policy.Observe {
 		return Permit{WouldRefuse: true}, nil
 	}

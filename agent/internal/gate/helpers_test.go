@@ -29,8 +29,16 @@ type agent struct {
 
 // newAgent takes the keys of the API's breaker section. With a Redis URL it returns once linked.
 func newAgent(t testing.TB, redisURL, settings string) *agent {
+	return startAgent(t, redisURL, settings, "")
+}
+
+func newPartitionedAgent(t testing.TB, redisURL, settings string) *agent {
+	return startAgent(t, redisURL, settings, "host")
+}
+
+func startAgent(t testing.TB, redisURL, settings, partitionBy string) *agent {
 	p, err := policy.Parse("policy.yaml", fmt.Appendf(nil,
-		"version: 1\napis: [{name: crm, match: ['http://127.0.0.1:1/*'], breaker: {%s}}]", settings), nil)
+		"version: 1\napis: [{name: crm, match: ['http://127.0.0.1:1/*'], partition_by: [%s], breaker: {%s}}]", partitionBy, settings), nil)
 	require.NoError(t, err)
 	a := &agent{policy: p, api: p.API("crm")}
 	a.Gate = New(slog.New(slog.DiscardHandler), noop.Meter{}, func(r *call.Record) {

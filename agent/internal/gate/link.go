@@ -19,6 +19,9 @@ type link struct {
 
 // Run keeps the gate in touch with Redis until ctx ends.
 func (g *Gate) Run(ctx context.Context) error {
+	var sweeper sync.WaitGroup
+	defer sweeper.Wait()
+	sweeper.Go(func() { g.sweep(ctx) })
 	for ctx.Err() == nil {
 		g.mu.Lock()
 		current := g.login
@@ -42,6 +45,22 @@ func (g *Gate) Run(ctx context.Context) error {
 		g.unlink()
 	}
 	return nil
+}
+
+// sweep forgets idle partitions until ctx ends.
+func (g *Gate) sweep(ctx context.Context) {
+	for ticks := time.Tick(sweepEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		g.each(func(c *circuit) {
+			if c.family != nil {
+				c.family.sweep(g.clock.Now())
+			}
+		})
+	}
 }
 
 func (g *Gate) followRedis(ctx context.Context, l login) {
@@ -74,7 +93,7 @@ func (g *Gate) session(ctx context.Context, conn *breaker.Conn) error {
 		case <-g.kicks:
 			time.Sleep(pace)
 			urgent := false
-			g.each(func(c *circuit) { urgent = urgent || c.urgent() })
+			g.eachOwing(func(c *circuit) { urgent = urgent || c.urgent() })
 			if !urgent {
 				continue
 			}
@@ -90,35 +109,59 @@ func (g *Gate) session(ctx context.Context, conn *breaker.Conn) error {
 
 // sync makes one round trip for all APIs, and returns the time until the next is needed.
 func (g *Gate) sync(ctx context.Context, conn *breaker.Conn) (time.Duration, error) {
-	g.seq++
-	report := breaker.Report{Reporter: g.id, Seq: g.seq}
-	sent := map[*circuit][]breaker.Verdict{}
-	if l := g.link.Load(); l != nil {
-		report.Epoch = l.board.Epoch
-		g.each(func(c *circuit) {
-			if step, owed := c.step(report.Epoch); owed {
-				report.Steps, sent[c] = append(report.Steps, step), step.Verdicts
-			}
-		})
-	}
-	board, _, err := conn.Sync(ctx, report)
-	if err != nil {
+	report, sent, more := g.report()
+	if _, _, err := conn.Sync(ctx, report); err != nil {
 		return 0, err
 	}
+	board, changes := conn.Changed()
 	if g.link.Swap(&link{conn, board}) == nil {
 		defer g.log.Info("breakers are shared with the fleet through Redis")
 	}
 
 	next := breaker.Reread
-	g.each(func(c *circuit) {
+	if more {
+		next = pace
+	}
+	g.eachOwing(func(c *circuit) {
 		c.confirm(sent[c])
-		c.follow(board)
+		if c.follow(board); c.family != nil {
+			c.family.follow(board, changes)
+		}
 		if c.accuser = c.accuser && c.view.Due != 0; c.accuser {
 			next = min(next, max(time.Millisecond, time.Until(board.Clock.Time(c.view.Due+1))))
 		}
-		if c.urgent() {
+		if c.parent != nil {
+			c.parent.family.review(c)
+		} else if c.urgent() {
 			signal(g.kicks)
 		}
 	})
 	return next, nil
+}
+
+// report takes what is owed to Redis, and says whose verdicts that has, and whether some partitions must wait for the next.
+func (g *Gate) report() (report breaker.Report, sent map[*circuit][]breaker.Verdict, more bool) {
+	g.seq++
+	report, sent = breaker.Report{Reporter: g.id, Seq: g.seq}, map[*circuit][]breaker.Verdict{}
+	l := g.link.Load()
+	if l == nil {
+		return report, sent, false
+	}
+	report.Epoch = l.board.Epoch
+	room := breaker.MaxSteps
+	g.eachOwing(func(c *circuit) {
+		if c.parent != nil {
+			if !c.ripe() {
+				return
+			}
+			if room--; room < 0 {
+				return
+			}
+			c.stepped = time.Now()
+		}
+		if step, owed := c.step(report.Epoch); owed {
+			report.Steps, sent[c] = append(report.Steps, step), step.Verdicts
+		}
+	})
+	return report, sent, room < 0
 }

@@ -19,14 +19,11 @@ type ownCopy struct {
 	held      *call.Record // an opening within fleetGrace
 }
 
-func (c *circuit) countOwn(now breaker.Millis, gen int64, result Result) {
-	counts := breaker.Counts{Successes: 1, LastSuccess: now}
-	if result == Failure {
-		counts = breaker.Counts{Failures: 1, Run: 1, RunStart: now}
-	}
-	before := c.own.View().Due
-	c.own.Count(c.ownRules, now, gen, &c.self, counts)
-	if result == Success && before == 0 {
+func (c *circuit) countOwn(now breaker.Millis, counts breaker.Counts) {
+	own := c.own.View()
+	before := own.Due
+	c.own.Count(c.ownRules, now, own.Gen, &c.self, counts)
+	if counts.Failures == 0 && before == 0 {
 		return // a success cannot raise a doubt worth acting on
 	}
 	c.own.Decide(c.ownRules, now)
@@ -42,6 +39,14 @@ func (c *circuit) countOwn(now breaker.Millis, gen int64, result Result) {
 func (c *circuit) ownMoved(t breaker.Transition) {
 	c.release()
 	c.inherited = c.inherited && t.To == breaker.HalfOpen
+	switch ends := t.From == breaker.Closed || t.To == breaker.Closed; {
+	case c.parent != nil && !ends:
+		return // of a partition, only the start and end of a time open are recorded
+	case c.parent != nil:
+		c.parent.family.noteState(c.partition, t.To)
+	case c.family != nil && t.To == breaker.Closed:
+		c.family.restart(true)
+	}
 	record := c.record(t.From, t.To, t.Reason)
 	if !c.linked || t.From != breaker.Closed {
 		c.publish(record)
@@ -66,6 +71,9 @@ func (c *circuit) yield() {
 	c.held, c.inherited = nil, false
 	c.own.Reset(breaker.Closed, c.gate.clock.Now())
 	c.tally.take()
+	if c.family != nil {
+		c.family.restart(c.view.State == breaker.Closed)
+	}
 }
 
 func (c *circuit) release() {
@@ -77,12 +85,16 @@ func (c *circuit) release() {
 
 func (c *circuit) record(from, to breaker.State, reason breaker.Reason) *call.Record {
 	return &call.Record{
-		Kind: call.KindTransition, ID: call.NewID(), API: c.name, Unlisted: c.unlisted, Start: time.Now(),
-		Transition: call.Transition{From: string(from), To: string(to), Reason: string(reason)},
+		Kind: call.KindTransition, ID: call.NewID(), API: c.name, Partition: c.partition, Unlisted: c.unlisted, Start: time.Now(),
+		Transition: call.Transition{From: string(from), To: string(to), Reason: string(reason), OfPartition: c.parent != nil},
 	}
 }
 
 func (c *circuit) publish(r *call.Record) {
-	c.gate.log.Info("this agent's own breaker changed", "api", c.name, "to", r.Transition.To, "reason", r.Transition.Reason)
+	if c.parent == nil {
+		c.gate.log.Info("this agent's own breaker changed", "api", c.name, "to", r.Transition.To, "reason", r.Transition.Reason)
+	} else { // there may be thousands
+		c.gate.log.Debug("this agent's own breaker of a partition changed", "api", c.name, "partition", c.partition, "to", r.Transition.To)
+	}
 	c.gate.emit(r)
 }

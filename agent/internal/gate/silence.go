@@ -27,7 +27,11 @@ func (p Permit) Abandoned(waited, abandonedAfter time.Duration) bool {
 	}
 	p.circuit.mu.Lock()
 	defer p.circuit.mu.Unlock()
-	return p.circuit.silence.abandon(time.Now(), waited, abandonedAfter)
+	s := &p.circuit.silence
+	if p.family != nil {
+		s = p.family.silenceOf(p.partition)
+	}
+	return s.abandon(time.Now(), waited, abandonedAfter)
 }
 
 func (s *silence) abandon(now time.Time, waited, limit time.Duration) bool {

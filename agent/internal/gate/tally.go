@@ -22,10 +22,11 @@ type unsent struct {
 	runStart            time.Time
 }
 
-func (t *tally) add(at time.Time, result Result) {
+// add takes n failures, or one success.
+func (t *tally) add(at time.Time, result Result, n int) {
 	if result == Failure {
-		t.failures++
-		if t.run++; t.run == 1 {
+		t.failures += n
+		if t.run += n; t.run == n {
 			t.runStart = at
 		}
 		return

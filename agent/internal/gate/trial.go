@@ -16,17 +16,21 @@ type fleetTrial struct {
 	limit time.Time // when its lease stops being renewed
 }
 
+func (c *circuit) mayAsk() bool {
+	free := c.view.TrialFree(c.rules, c.board.Clock.Now()) || len(c.verdicts) > 0
+	return free && !c.stalled && c.asking < c.rules.Trials
+}
+
 // askFleet asks Redis for a trial, if one could be free. It lets go of mu
 // meanwhile. The request carries the verdicts not yet confirmed, so the call
 // after a passed trial finds the breaker closed.
 func (c *circuit) askFleet(ctx context.Context) (Permit, bool) {
 	l := c.gate.link.Load()
-	free := c.view.TrialFree(c.rules, c.board.Clock.Now()) || len(c.verdicts) > 0
-	if l == nil || !free || c.stalled || c.asking >= c.rules.Trials {
+	if l == nil || !c.mayAsk() {
 		return Permit{}, false
 	}
 	id := rand.Text()
-	step := breaker.Step{API: c.name, Rules: c.rules, Verdicts: c.verdicts, Ask: id}
+	step := breaker.Step{Name: c.key, Rules: c.rules, Verdicts: c.verdicts, Ask: id}
 	report := breaker.Report{Reporter: c.gate.id, Epoch: c.board.Epoch, Steps: []breaker.Step{step}}
 
 	c.asking++

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/outrigger-io/outrigger/agent/internal/gate"
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/control"
 	"github.com/outrigger-io/outrigger/shared/seal"
@@ -39,13 +40,21 @@ func (a *attempt) passGate(ctx context.Context) bool {
 	if a.Record.API == otherHosts {
 		return true // unrelated hosts must not share a breaker
 	}
-	permit, refusal := a.pipeline.gate.Acquire(ctx, a.Record.API, a.API, a.Unlisted)
+	permit, refusal := a.acquire(ctx)
 	if refusal != nil {
 		a.Outcome, a.Cause, a.RetryAfter = call.NotSent, refusal.Cause, refusal.RetryAfter
+		a.partitionOpen = refusal.OfPartition
 		return false
 	}
 	a.permit, a.holding, a.WouldRefuse = permit, true, permit.WouldRefuse
 	return true
+}
+
+func (a *attempt) acquire(ctx context.Context) (gate.Permit, *gate.Refusal) {
+	if len(a.API.PartitionBy) > 0 && !a.Unlisted {
+		return a.pipeline.gate.AcquirePartition(ctx, a.API, a.Partition)
+	}
+	return a.pipeline.gate.Acquire(ctx, a.Record.API, a.API, a.Unlisted)
 }
 
 // askAboutFirst returns nil if the collector cannot say.

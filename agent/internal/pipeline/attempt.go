@@ -26,8 +26,9 @@ type attempt struct {
 	envelope envelope
 	failure  error // why there is no response
 
-	maybeApplied bool // by an earlier attempt or twin
-	repeated     bool // the API has already failed this very operation
+	maybeApplied  bool // by an earlier attempt or twin
+	repeated      bool // the API has already failed this very operation
+	partitionOpen bool // it was refused by its partition's breaker
 
 	permit   gate.Permit
 	holding  bool // the permit has yet to be reported

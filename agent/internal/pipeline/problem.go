@@ -27,6 +27,8 @@ type Problem struct {
 	API    string     `json:"api,omitempty"`
 	ID     string     `json:"id,omitempty"`
 
+	Partition *call.Partition `json:"partition,omitempty"` // whose breaker is open; it may be the empty one
+
 	ProxyError string `json:"-"` // an error type of RFC 9209
 }
 
@@ -50,6 +52,10 @@ const hopeless = time.Minute
 func (a *attempt) problem() *http.Response {
 	p := problemOf(a.Cause, a.failure)
 	p.API, p.ID = a.Record.API, a.ID.String()
+	if a.partitionOpen {
+		p.Title, p.Partition = "The partition's circuit breaker is open", &a.Partition
+		p.Detail = "Calls to partition " + strconv.Quote(string(a.Partition)) + " are refused. Those to the API's others are not affected."
+	}
 	response := p.Response()
 	if a.Cause != call.CauseBreakerOpen && a.Cause != call.CauseForcedOpen {
 		return response

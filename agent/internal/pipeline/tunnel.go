@@ -5,12 +5,17 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"net/url"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/outrigger-io/outrigger/agent/internal/redact"
 	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/identity"
+	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
 // Destination is where an application's connection is bound.
@@ -58,6 +63,7 @@ func (p *Pipeline) Open(ctx context.Context, to Destination, dialled net.Conn) (
 	a.Method, a.URL = http.MethodConnect, "tcp://"+address
 	if a.API = config.policy.MatchHost(to.Host, to.Port); a.API != nil {
 		a.Record.API = a.API.Name
+		a.setHostAccount(to)
 	} else {
 		a.API, a.Unlisted = config.policy.Unlisted, true
 		a.Record.API = p.unlisted.name(config.policy, to.Host, to.Port)
@@ -87,6 +93,18 @@ func (p *Pipeline) Open(ctx context.Context, to Destination, dialled net.Conn) (
 	a.Outcome = call.Delivered
 	a.report()
 	return &Tunnel{conn: dialled, attempt: a}, nil
+}
+
+// setHostAccount gives a tunnel the partition of a call that shows nothing but its host.
+func (a *attempt) setHostAccount(to Destination) {
+	if !slices.Contains(a.API.PartitionBy, policy.Selector(policy.FromHost)) {
+		return
+	}
+	u := &url.URL{Scheme: "https", Host: net.JoinHostPort(to.Host, to.Port)}
+	if to.Port == "80" {
+		u.Scheme = "http"
+	}
+	a.Partition = a.config.keyer.Partition(identity.Subject{API: a.API, Request: &http.Request{URL: u}}, redact.HidesSelected)
 }
 
 func (a *attempt) refuseTunnel() *http.Response {

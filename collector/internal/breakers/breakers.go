@@ -36,7 +36,7 @@ type Options struct {
 	Login    *Login // nil when the agents' login is not the collector's to make
 }
 
-// Status is where an API's breaker stands.
+// Status is where a breaker stands.
 type Status struct {
 	State       breaker.State
 	Forced      bool
@@ -47,14 +47,15 @@ type Status struct {
 // Breakers follows the fleet's breakers.
 type Breakers struct {
 	Options
-	conn *breaker.Conn // for writing; the watcher has its own
-	wake chan struct{} // the historian has work
+	conn    *breaker.Conn // for writing; the watcher has its own
+	wake    chan struct{} // the historian has work
+	notices []func()
 
 	mu          sync.Mutex
 	board       *breaker.Board
 	linked      bool
-	overrides   map[string]breaker.Override // the newest from either store
-	unstored    map[breaker.Entry]bool      // read from Redis's log, and safe here if that is emptied
+	overrides   map[breaker.Name]breaker.Override // the newest from either store
+	unstored    map[breaker.Entry]bool            // read from Redis's log, and safe here if that is emptied
 	openPercent map[string]float64
 }
 
@@ -63,7 +64,7 @@ func New(o Options) (*Breakers, error) {
 	b := &Breakers{
 		Options: o, conn: breaker.NewConn(o.Redis), wake: make(chan struct{}, 1),
 		board:     &breaker.Board{Clock: breaker.LocalClock()},
-		overrides: map[string]breaker.Override{}, unstored: map[breaker.Entry]bool{},
+		overrides: map[breaker.Name]breaker.Override{}, unstored: map[breaker.Entry]bool{},
 	}
 	if err := b.registerGauges(); err != nil {
 		return nil, fmt.Errorf("register the breakers' metrics: %w", err)
@@ -87,7 +88,15 @@ func (b *Breakers) Run(ctx context.Context) error {
 func (b *Breakers) Status(api string) Status {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return status(b.Policy.Current().API(api), b.board.View(api), b.overrides[api], b.board.Clock.Now())
+	return b.statusOf(b.Policy.Current().API(api), breaker.Name(api))
+}
+
+// statusOf expects mu held.
+func (b *Breakers) statusOf(api *policy.API, name breaker.Name) Status {
+	if name.OfPartition() && (api == nil || len(api.PartitionBy) == 0) {
+		return Status{State: breaker.Closed}
+	}
+	return status(api, b.board.View(name), b.overrides[name], b.board.Clock.Now())
 }
 
 // Current reports whether Status comes from a Redis that is in reach.
@@ -114,8 +123,13 @@ func status(api *policy.API, view breaker.View, o breaker.Override, now breaker.
 func (b *Breakers) Hold(api *policy.API) (reason call.Reason, trial bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	now, view := b.board.Clock.Now(), b.board.View(api.Name)
-	switch s := status(api, view, b.overrides[api.Name], now); {
+	return b.hold(api, breaker.Name(api.Name))
+}
+
+// hold expects mu held.
+func (b *Breakers) hold(api *policy.API, name breaker.Name) (reason call.Reason, trial bool) {
+	now, view := b.board.Clock.Now(), b.board.View(name)
+	switch s := status(api, view, b.overrides[name], now); {
 	case s.State == breaker.Closed:
 		return "", false
 	case s.Forced:

@@ -16,13 +16,23 @@ const maxReason = 64
 
 var eventSpace = uuid.NewSHA1(uuid.NameSpaceURL, []byte("outrigger:v1:breaker"))
 
-// eventOf has the time in its id, since a failover can hand out a generation twice.
-func (b *Breakers) eventOf(e breaker.Entry) model.BreakerEvent {
-	return model.BreakerEvent{
-		ID:   uuid.NewSHA1(eventSpace, fmt.Appendf(nil, "%s %s %d %d", e.Epoch, e.API, e.Gen, e.At)),
-		Time: timeOf(e.At), API: e.API, Scope: model.ScopeFleet, From: e.From, To: e.To, Reason: e.Reason,
-		Observing: b.observing(e.API, false), Epoch: e.Epoch, Generation: e.Gen,
+// eventFor begins an event of one of the fleet's breakers.
+func (b *Breakers) eventFor(name breaker.Name) model.BreakerEvent {
+	api, partition, ofPartition := name.Split()
+	e := model.BreakerEvent{API: api, Partition: partition, Scope: model.ScopeFleet, Observing: b.observing(api, false)}
+	if ofPartition {
+		e.Scope = model.ScopePartition
 	}
+	return e
+}
+
+// eventOf has the time in its id, since a failover can hand out a generation twice.
+func (b *Breakers) eventOf(entry breaker.Entry) model.BreakerEvent {
+	e := b.eventFor(entry.Name)
+	e.ID = uuid.NewSHA1(eventSpace, fmt.Appendf(nil, "%s %s %d %d", entry.Epoch, entry.Name, entry.Gen, entry.At))
+	e.Time, e.From, e.To, e.Reason = timeOf(entry.At), entry.From, entry.To, entry.Reason
+	e.Epoch, e.Generation = entry.Epoch, entry.Gen
+	return e
 }
 
 // after is the event that follows last when nothing in Redis's log does. Every collector gives it the same id.
@@ -30,11 +40,10 @@ func (b *Breakers) after(last model.BreakerEvent, to breaker.State, reason break
 	if !at.After(last.Time) {
 		at = last.Time.Add(time.Millisecond)
 	}
-	return model.BreakerEvent{
-		ID:   uuid.NewSHA1(last.ID, []byte(reason)),
-		Time: at, API: last.API, Scope: model.ScopeFleet, From: last.To, To: to, Reason: reason,
-		Observing: b.observing(last.API, false), Epoch: last.Epoch,
-	}
+	e := b.eventFor(last.Breaker())
+	e.ID, e.Epoch = uuid.NewSHA1(last.ID, []byte(reason)), last.Epoch
+	e.Time, e.From, e.To, e.Reason = at, last.To, to, reason
+	return e
 }
 
 // record stores events that did not come from Redis's log.
@@ -57,8 +66,12 @@ func (b *Breakers) Ingest(ctx context.Context, rows []model.Row) error {
 			b.Log.Warn("dropped a malformed breaker transition", "workload", row.Workload, "agent", row.Agent)
 			continue
 		}
+		scope := model.ScopeAgent
+		if row.Transition.OfPartition {
+			scope = model.ScopeAgentPartition
+		}
 		events = append(events, model.BreakerEvent{
-			ID: row.ID, Time: row.Start, API: row.API, Scope: model.ScopeAgent, From: from, To: to,
+			ID: row.ID, Time: row.Start, API: row.API, Partition: row.Partition, Scope: scope, From: from, To: to,
 			Reason: breaker.Reason(row.Transition.Reason), Observing: b.observing(row.API, row.Unlisted),
 			Workload: row.Workload, Agent: row.Agent,
 		})
@@ -76,5 +89,9 @@ func (b *Breakers) observing(name string, unlisted bool) bool {
 }
 
 func (b *Breakers) logChange(e model.BreakerEvent) {
+	if e.Scope == model.ScopePartition { // there may be thousands
+		b.Log.Debug("a partition's breaker changed", "api", e.API, "partition", e.Partition, "from", e.From, "to", e.To, "reason", e.Reason)
+		return
+	}
 	b.Log.Info("breaker changed", "api", e.API, "from", e.From, "to", e.To, "reason", e.Reason)
 }

@@ -32,12 +32,13 @@ type world struct {
 	store  *archive.Archive
 	api    *policy.API
 	policy *policy.Policy
+	name   breaker.Name // that step moves
 	seq    int64
 }
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
-	w := &world{t: t, server: testenv.Redis(t), store: archive.New(storetest.New(t))}
+	w := &world{t: t, name: "crm", server: testenv.Redis(t), store: archive.New(storetest.New(t))}
 	w.redis = dial(t, w.server.URL)
 	w.setPolicy("")
 	return w
@@ -57,12 +58,15 @@ func dial(t *testing.T, url string) redis.UniversalClient {
 	return client
 }
 
-func (w *world) collector() (b *Breakers, stop func()) {
+func (w *world) collector(notices ...func()) (b *Breakers, stop func()) {
 	b, err := New(Options{
 		Log: slog.New(slog.NewTextHandler(w.t.Output(), nil)), Policy: policy.Fixed(w.policy), Archive: w.store,
 		Meter: noop.Meter{}, Redis: w.redis, RedisURL: w.server.URL,
 	})
 	require.NoError(w.t, err)
+	for _, notice := range notices {
+		b.OnPartitions(notice)
+	}
 	return b, background(w.t, func(ctx context.Context) { _ = b.Run(ctx) })
 }
 
@@ -81,7 +85,7 @@ func (w *world) step(fill func(*breaker.Step)) {
 	board, _, err := conn.Sync(w.t.Context(), breaker.Report{})
 	require.NoError(w.t, err)
 	time.Sleep(2 * time.Millisecond) // events of one epoch or override need not share its millisecond
-	s := breaker.Step{API: "crm", Gen: board.View("crm").Gen, Rules: breaker.Rules{Threshold: 1, Trials: 1, Lease: 60_000, Alone: true}}
+	s := breaker.Step{Name: w.name, Gen: board.View(w.name).Gen, Rules: breaker.Rules{Threshold: 1, Trials: 1, Lease: 60_000, Alone: true}}
 	fill(&s)
 	w.seq++
 	_, _, err = conn.Sync(w.t.Context(), breaker.Report{Reporter: "test", Seq: w.seq, Epoch: board.Epoch, Steps: []breaker.Step{s}})

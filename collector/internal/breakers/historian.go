@@ -52,9 +52,14 @@ func (h *historian) pass(ctx context.Context) error {
 		if err := h.reconcile(ctx, current, board, linked); err != nil {
 			return err
 		}
+		if linked && (board.Epoch != h.epoch || !h.wasLinked) {
+			if err := h.endEmptiedPeriods(ctx, board, h.Archive.OpenPartitions); err != nil {
+				return err
+			}
+		}
 		h.epoch, h.wasLinked, h.policyVersion = board.Epoch, linked, current.Version()
 		h.ended, h.reconciled = ended, time.Now()
-	} else if len(entries) == 0 {
+	} else if !slices.ContainsFunc(entries, func(e breaker.Entry) bool { return !e.Name.OfPartition() }) {
 		return nil
 	}
 

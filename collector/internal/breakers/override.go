@@ -21,6 +21,10 @@ var ErrNoRedis = errors.New("agents cannot be told of an override while Redis is
 // The caller checks the arguments. When a hold ends, the breaker is closed. Once
 // this returns nil the override is durable.
 func (b *Breakers) Override(ctx context.Context, api, state string, d time.Duration, actor string) error {
+	return b.override(ctx, breaker.Name(api), state, d, actor)
+}
+
+func (b *Breakers) override(ctx context.Context, name breaker.Name, state string, d time.Duration, actor string) error {
 	board, _, err := b.conn.Sync(ctx, breaker.Report{})
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNoRedis, err)
@@ -30,14 +34,11 @@ func (b *Breakers) Override(ctx context.Context, api, state string, d time.Durat
 	if err != nil {
 		return err
 	}
-	held, view := overrides[api], board.View(api)
+	held, view := overrides[name], board.View(name)
 	now := max(board.Clock.Now(), held.Since+1, view.Since+1)
-	before := status(b.Policy.Current().API(api), view, held, now)
-
-	event := model.BreakerEvent{
-		ID: call.NewID(), Time: timeOf(now), API: api, Scope: model.ScopeFleet, From: before.State,
-		Actor: actor, Observing: b.observing(api, false), Epoch: board.Epoch,
-	}
+	event := b.eventFor(name)
+	before := status(b.Policy.Current().API(event.API), view, held, now)
+	event.ID, event.Time, event.From, event.Actor, event.Epoch = call.NewID(), timeOf(now), before.State, actor, board.Epoch
 	switch {
 	case state != Auto:
 		event.To, event.Reason, event.Forced = breaker.State(state), breaker.ReasonForced, true
@@ -52,12 +53,13 @@ func (b *Breakers) Override(ctx context.Context, api, state string, d time.Durat
 	}
 
 	o := overrideOf(event)
-	if err := b.conn.SetOverride(context.WithoutCancel(ctx), api, o); err != nil {
-		b.Log.Warn("the override is stored, and reaches the agents when Redis is back", "api", api, "error", err)
+	if err := b.conn.SetOverride(context.WithoutCancel(ctx), name, o); err != nil {
+		b.Log.Warn("the override is stored, and reaches the agents when Redis is back", "api", event.API, "error", err)
 	}
 	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.learn(api, o)
+	b.learn(name, o)
+	b.mu.Unlock()
+	b.notify()
 	return nil
 }
 

@@ -25,28 +25,28 @@ func (b *Breakers) reconcile(ctx context.Context, p *policy.Policy, board *break
 	if err := b.Archive.NoteAPIs(ctx, names, time.Now()); err != nil || !linked {
 		return err
 	}
-	if err := b.endEmptiedPeriods(ctx, board); err != nil {
+	if err := b.endEmptiedPeriods(ctx, board, b.Archive.LastBreakerEvents); err != nil {
 		return err
 	}
 	return b.resync(ctx, p, board, overrides)
 }
 
 // restoreOverrides also records the end of those that have expired.
-func (b *Breakers) restoreOverrides(ctx context.Context, board *breaker.Board, linked bool) (map[string]breaker.Override, error) {
+func (b *Breakers) restoreOverrides(ctx context.Context, board *breaker.Board, linked bool) (map[breaker.Name]breaker.Override, error) {
 	events, err := b.Archive.LastOverrides(ctx)
 	if err != nil {
 		return nil, err
 	}
-	overrides := map[string]breaker.Override{}
+	overrides := map[breaker.Name]breaker.Override{}
 	var expired []model.BreakerEvent
 	for _, e := range events {
-		o := overrideOf(e)
-		overrides[e.API] = o
+		name, o := e.Breaker(), overrideOf(e)
+		overrides[name] = o
 		b.mu.Lock()
-		b.learn(e.API, o)
+		b.learn(name, o)
 		b.mu.Unlock()
-		if linked && o.Since > board.Overrides[e.API].Since {
-			if err := b.conn.SetOverride(ctx, e.API, o); err != nil {
+		if linked && o.Since > board.Overrides[name].Since {
+			if err := b.conn.SetOverride(ctx, name, o); err != nil {
 				return nil, err
 			}
 		}
@@ -58,9 +58,9 @@ func (b *Breakers) restoreOverrides(ctx context.Context, board *breaker.Board, l
 }
 
 // endEmptiedPeriods closes the breakers that were open when Redis lost its data.
-func (b *Breakers) endEmptiedPeriods(ctx context.Context, board *breaker.Board) error {
+func (b *Breakers) endEmptiedPeriods(ctx context.Context, board *breaker.Board, lastAt func(context.Context, time.Time) ([]model.BreakerEvent, error)) error {
 	born := timeOf(board.Born)
-	events, err := b.Archive.LastBreakerEvents(ctx, born)
+	events, err := lastAt(ctx, born)
 	if err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (b *Breakers) endEmptiedPeriods(ctx context.Context, board *breaker.Board) 
 // resync covers the changes that leave no transition: a failover that lost
 // writes, an API that left the policy or had its breaker disabled, and a
 // transition that slipped in just behind an override.
-func (b *Breakers) resync(ctx context.Context, p *policy.Policy, board *breaker.Board, overrides map[string]breaker.Override) error {
+func (b *Breakers) resync(ctx context.Context, p *policy.Policy, board *breaker.Board, overrides map[breaker.Name]breaker.Override) error {
 	at := timeOf(board.At)
 	events, err := b.Archive.LastBreakerEvents(ctx, at)
 	if err != nil {
@@ -92,11 +92,11 @@ func (b *Breakers) resync(ctx context.Context, p *policy.Policy, board *breaker.
 
 	var repairs []model.BreakerEvent
 	for name, last := range lasts {
-		o := overrides[name]
+		o := overrides[last.Breaker()]
 		if last.Forced || o.Since > board.At || last.Reason == breaker.ReasonOverrideCleared && o.Active(board.At) {
 			continue // an override is the truth, and may be newer than what was read
 		}
-		s := status(p.API(name), board.View(name), o, board.At)
+		s := status(p.API(name), board.View(last.Breaker()), o, board.At)
 		if s.State == last.To && !s.Forced {
 			continue
 		}

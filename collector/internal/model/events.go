@@ -6,6 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/outrigger-io/outrigger/shared/breaker"
+	"github.com/outrigger-io/outrigger/shared/call"
 )
 
 // BreakerScope says whose breaker changed.
@@ -14,6 +15,9 @@ type BreakerScope string
 const (
 	ScopeFleet BreakerScope = "fleet"
 	ScopeAgent BreakerScope = "agent"
+
+	ScopePartition      BreakerScope = "partition" // the fleet's breaker of one partition
+	ScopeAgentPartition BreakerScope = "agent_partition"
 )
 
 // BreakerEvent is one transition. Storing an ID twice leaves one row.
@@ -21,6 +25,7 @@ type BreakerEvent struct {
 	ID         uuid.UUID
 	Time       time.Time
 	API        string
+	Partition  call.Partition
 	Scope      BreakerScope
 	From, To   breaker.State
 	Reason     breaker.Reason
@@ -28,10 +33,18 @@ type BreakerEvent struct {
 	Until      time.Time // the end of that hold
 	Actor      string
 	Observing  bool
-	Workload   string // for ScopeAgent
+	Workload   string // for an agent's own copy
 	Agent      string
 	Epoch      string // of Redis's data
 	Generation int64
+}
+
+// Breaker names the breaker that changed.
+func (e BreakerEvent) Breaker() breaker.Name {
+	if e.Scope == ScopePartition || e.Scope == ScopeAgentPartition {
+		return breaker.PartitionName(e.API, e.Partition)
+	}
+	return breaker.Name(e.API)
 }
 
 // OpenWindow is the period over which a breaker's open time is held to its limit.

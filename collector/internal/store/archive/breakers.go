@@ -16,8 +16,8 @@ import (
 )
 
 const (
-	breakerColumns = "id, time, api, scope, from_state, to_state, reason, forced, until, actor, observing, workload, agent, epoch, generation"
-	newestPerAPI   = " ORDER BY time DESC, generation DESC LIMIT 1 BY api"
+	breakerColumns = "id, time, api, scope, from_state, to_state, reason, forced, until, actor, observing, workload, agent, epoch, generation, partition"
+	newestOfEach   = " ORDER BY time DESC, generation DESC LIMIT 1 BY scope, api, partition"
 
 	// maxBreakerEvents bounds one timeline.
 	maxBreakerEvents = 10_000
@@ -31,7 +31,7 @@ func (a *Archive) InsertBreakerEvents(ctx context.Context, events ...model.Break
 			e.Until = time.Unix(0, 0)
 		}
 		return batch.Append(e.ID, e.Time, e.API, string(e.Scope), string(e.From), string(e.To), string(e.Reason),
-			e.Forced, e.Until, e.Actor, e.Observing, e.Workload, e.Agent, e.Epoch, e.Generation)
+			e.Forced, e.Until, e.Actor, e.Observing, e.Workload, e.Agent, e.Epoch, e.Generation, string(e.Partition))
 	})
 	if err != nil {
 		return fmt.Errorf("insert breaker events: %w", err)
@@ -50,7 +50,7 @@ func (a *Archive) BreakerEvents(ctx context.Context, api string, from, to time.T
 	}
 	var before []model.BreakerEvent
 	if len(within) < maxBreakerEvents {
-		before, err = a.fleetEvents(ctx, ofAPI+ms+" < {from:Int64}"+newestPerAPI, args...)
+		before, err = a.fleetEvents(ctx, ofAPI+ms+" < {from:Int64}"+newestOfEach, args...)
 	}
 	slices.Reverse(within)
 	return append(before, within...), err
@@ -58,19 +58,29 @@ func (a *Archive) BreakerEvents(ctx context.Context, api string, from, to time.T
 
 // LastBreakerEvents returns each shared breaker's last transition at or before a time.
 func (a *Archive) LastBreakerEvents(ctx context.Context, at time.Time) ([]model.BreakerEvent, error) {
-	return a.fleetEvents(ctx, "toUnixTimestamp64Milli(time) <= {at:Int64}"+newestPerAPI, clickhouse.Named("at", at.UnixMilli()))
+	return a.fleetEvents(ctx, "toUnixTimestamp64Milli(time) <= {at:Int64}"+newestOfEach, clickhouse.Named("at", at.UnixMilli()))
 }
 
-// LastOverrides returns the last setting, clearing or expiry of each API's override.
+// LastOverrides returns the last setting, clearing or expiry of the override of each API and partition.
 func (a *Archive) LastOverrides(ctx context.Context) ([]model.BreakerEvent, error) {
-	return a.fleetEvents(ctx, "reason IN ('forced', 'override_cleared', 'override_expired')"+newestPerAPI)
+	return a.breakerEvents(ctx, "scope IN ('fleet', 'partition') AND reason IN ('forced', 'override_cleared', 'override_expired')"+newestOfEach)
+}
+
+// OpenPartitions returns the last transition, at or before a time, of each partition whose shared breaker it left open.
+func (a *Archive) OpenPartitions(ctx context.Context, at time.Time) ([]model.BreakerEvent, error) {
+	return a.breakerEvents(ctx, "scope = 'partition' AND to_state != 'closed' AND id IN (SELECT id FROM breaker_transitions "+
+		"WHERE scope = 'partition' AND toUnixTimestamp64Milli(time) <= {at:Int64}"+newestOfEach+")", clickhouse.Named("at", at.UnixMilli()))
 }
 
 func (a *Archive) fleetEvents(ctx context.Context, clauses string, args ...any) ([]model.BreakerEvent, error) {
-	rows, err := a.db.Query(ctx, "SELECT "+breakerColumns+" FROM breaker_transitions FINAL WHERE scope = 'fleet' AND "+clauses, args...)
+	return a.breakerEvents(ctx, "scope = 'fleet' AND "+clauses, args...)
+}
+
+func (a *Archive) breakerEvents(ctx context.Context, clauses string, args ...any) ([]model.BreakerEvent, error) {
+	rows, err := a.db.Query(ctx, "SELECT "+breakerColumns+" FROM breaker_transitions FINAL WHERE "+clauses, args...)
 	events, err := store.Collect(rows, err, func(row driver.Rows, e *model.BreakerEvent) error {
 		err := row.Scan(&e.ID, &e.Time, &e.API, (*string)(&e.Scope), (*string)(&e.From), (*string)(&e.To), (*string)(&e.Reason),
-			&e.Forced, &e.Until, &e.Actor, &e.Observing, &e.Workload, &e.Agent, &e.Epoch, &e.Generation)
+			&e.Forced, &e.Until, &e.Actor, &e.Observing, &e.Workload, &e.Agent, &e.Epoch, &e.Generation, (*string)(&e.Partition))
 		if !e.Forced {
 			e.Until = time.Time{}
 		}
