@@ -73,6 +73,7 @@ type callQuery struct {
 	Status   string `query:"status" doc:"A status (503), a class (5xx), or 0 for no answer."`
 	Reason   string `query:"reason"`
 	Text     string `query:"q" doc:"A call id, a trace id, or text in the URL or, for operators, the bodies."`
+	Exact    bool   `query:"exact" doc:"q must not be part of a longer word or id."`
 	Bodies   bool   `query:"bodies" doc:"Include bodies, in pages of at most 100. Needs the role operator, and is audited."`
 	Period
 	Paging

@@ -80,6 +80,7 @@ type Search struct {
 	Since, Until                 time.Time
 	Query                        string // a call id, a trace id, or text in the URL
 	InBodies                     bool   // the text may also be in a body
+	Whole                        bool   // the text is not part of a longer word or id
 }
 
 // StatusRange includes both its ends.

@@ -29,6 +29,10 @@ var errNotAudited = wire.NewProblem(http.StatusServiceUnavailable, wire.CodeUnav
 // Audit lists acts, newest first.
 func (s *Service) Audit(ctx context.Context, f model.AuditFilter, page wire.Page) (wire.List[wire.AuditEntry], error) {
 	return read(ctx, s, model.Viewer, func(ctx context.Context) (list wire.List[wire.AuditEntry], _ error) {
+		f, err := s.resolveAudit(ctx, f)
+		if err != nil {
+			return list, err
+		}
 		if f.Action != "" && !slices.Contains(model.AuditActions, f.Action) {
 			return list, wire.Invalid("action", "%.40q is not one of %v", f.Action, model.AuditActions)
 		}

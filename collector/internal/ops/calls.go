@@ -51,7 +51,8 @@ func (s *Service) CallsWithBodies(ctx context.Context, f wire.CallFilter, page w
 
 func (s *Service) search(ctx context.Context, f wire.CallFilter, page wire.Page, withBodies bool) (wire.List[wire.Call], error) {
 	list := wire.List[wire.Call]{Items: []wire.Call{}}
-	if err := f.Validate("state"); err != nil {
+	f, err := s.resolve(ctx, f, "state")
+	if err != nil {
 		return list, err
 	}
 	// A viewer who could search bodies could read them, one guess at a time.
@@ -70,7 +71,13 @@ func (s *Service) search(ctx context.Context, f wire.CallFilter, page wire.Page,
 			list.Items = append(list.Items, showCall(c, withBodies))
 		}
 	}
-	return list, err
+	if err == nil {
+		err = s.markMatches(ctx, f, search, list.Items)
+	}
+	if err != nil {
+		return wire.List[wire.Call]{}, err
+	}
+	return list, nil
 }
 
 // Call returns a call with its history. An operator also gets its headers and bodies, which is audited.
@@ -104,6 +111,9 @@ func (s *Service) detail(ctx context.Context, id uuid.UUID, payloads bool) (d wi
 		if err := s.previewRetry(ctx, &d); err != nil {
 			return d, err
 		}
+	}
+	if err := s.explainAnswer(ctx, &d); err != nil {
+		return d, err
 	}
 	if d.Twins, err = s.twins(ctx, model.Key{ID: id, Workload: d.Workload}); err != nil {
 		return d, err

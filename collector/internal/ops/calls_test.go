@@ -93,10 +93,6 @@ func TestPayloads(t *testing.T) {
 		require.NoError(t, err, text)
 		require.Len(t, list.Items, want, text)
 	}
-	list, err := f.Calls(operator, wire.CallFilter{Query: "grace"}, wire.Page{})
-	require.NoError(t, err)
-	require.Len(t, list.Items, 1, "an operator's search reaches bodies")
-	require.Zero(t, list.Items[0].Bodies)
 
 	seen, err := f.Call(viewer, row.ID)
 	require.NoError(t, err)

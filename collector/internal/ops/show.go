@@ -18,7 +18,7 @@ import (
 func searchOf(f wire.CallFilter, inBodies bool) model.Search {
 	search := model.Search{
 		API: f.API, Owner: f.Owner, Workload: f.Workload, Method: f.Method, States: f.States, Reason: f.Reason,
-		Since: f.Since, Until: f.Until, Query: f.Query, InBodies: inBodies,
+		Since: f.Since, Until: f.Until, Query: f.Query, InBodies: inBodies, Whole: f.Exact,
 	}
 	if low, high, err := f.StatusRange(); f.Status != "" && err == nil {
 		search.Statuses = &model.StatusRange{Low: low, High: high}

@@ -42,6 +42,16 @@ func (l *listing[T]) fill(r *http.Request, found wire.List[T]) {
 	}
 }
 
+// checkNames refuses a mistyped filter, which would otherwise match everything.
+func checkNames(query url.Values, names []string) error {
+	for name := range query {
+		if !slices.Contains(names, name) {
+			return wire.Invalid("filter", "%.40q is not one of %v", name, names)
+		}
+	}
+	return nil
+}
+
 type callsPage struct {
 	listing[wire.Call]
 	States  []string
@@ -52,6 +62,15 @@ type callsPage struct {
 func (c *Console) calls(r *http.Request) (view, error) {
 	list, paging := listingOf[wire.Call](r)
 	page := &callsPage{listing: list, Reasons: wire.Reasons(), Bulk: "/bulk-retries/new?" + list.Query.Encode()}
+	filter, err := wire.ParseCallFilter(list.Query, time.Now().UTC())
+	if err == nil {
+		err = checkNames(list.Query, wire.FilterNames())
+		for _, menu := range []string{"state", "reason", "exact"} { // which must show their choice however it was spelled
+			if page.Query.Del(menu); filter.Values().Has(menu) {
+				page.Query.Set(menu, filter.Values().Get(menu))
+			}
+		}
+	}
 	for _, state := range call.States {
 		page.States = append(page.States, string(state))
 	}
@@ -60,7 +79,6 @@ func (c *Console) calls(r *http.Request) (view, error) {
 		page.States = append(page.States, typed)
 	}
 	v := view{"calls", "Calls", page}
-	filter, err := wire.ParseCallFilter(list.Query, time.Now().UTC())
 	if err != nil {
 		return v, err
 	}
@@ -90,7 +108,7 @@ func pathID(r *http.Request) (uuid.UUID, error) {
 }
 
 func (c *Console) call(r *http.Request) (view, error) {
-	id, err := pathID(r)
+	id, err := c.ops.CompleteID(r.Context(), r.PathValue("id"))
 	if err != nil {
 		return view{}, err
 	}

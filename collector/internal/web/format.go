@@ -56,7 +56,7 @@ func tone(code string) string {
 	return "plain"
 }
 
-var spelled = map[string]string{"half_open": "Half-open", "ok": "OK", "dns": "DNS", "tls": "TLS"}
+var spelled = map[string]string{"half_open": "Half-open", "ok": "OK", "dns": "DNS", "tls": "TLS", "url": "URL"}
 
 // words turns a code such as maxed_out into "Maxed out".
 func words(code string) string {

@@ -26,6 +26,7 @@ type Call struct {
 	DurationMS  float64      `json:"duration_ms" doc:"How long the application's own attempt took."`
 	CreatedAt   time.Time    `json:"created_at"`
 	UpdatedAt   time.Time    `json:"updated_at"`
+	Match       *Match       `json:"match,omitempty" doc:"In a search with q, the first place that matched."`
 	DuplicateOf *uuid.UUID   `json:"duplicate_of" doc:"The other call of the same operation, if this is a twin."`
 	Bodies
 }
@@ -53,6 +54,8 @@ type CallDetail struct {
 	Attempts    []Attempt    `json:"attempts" nullable:"false" doc:"Oldest first; the first is the application's own."`
 	Twins       []Call       `json:"twins" nullable:"false" doc:"The other calls of its operation, oldest first; 50 at most."`
 	Audit       []AuditEntry `json:"audit" nullable:"false" doc:"Who retried or cancelled it, bulk retries included; newest first."`
+
+	MaybeApplied bool `json:"maybe_applied" doc:"It is an undelivered write that the API may have applied, whether or not it is safe to repeat."`
 }
 
 // Explanation says in plain words where a call stands.

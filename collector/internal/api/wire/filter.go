@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/outrigger-io/outrigger/shared/call"
 )
@@ -27,6 +28,7 @@ type CallFilter struct {
 	Since    time.Time    `json:"since,omitzero" required:"false" doc:"Created at or after."`
 	Until    time.Time    `json:"until,omitzero" required:"false" doc:"Created before."`
 	Query    string       `json:"q,omitempty" doc:"A call id, a trace id, or text in the URL or, for operators, the bodies."`
+	Exact    bool         `json:"exact,omitempty" doc:"q must not be part of a longer word or id."`
 }
 
 // ParseCallFilter reads the query parameters of GET /calls. Its errors are Problems.
@@ -38,7 +40,7 @@ func ParseCallFilter(v url.Values, now time.Time) (CallFilter, error) {
 	}
 	for _, list := range v["state"] {
 		for state := range strings.SplitSeq(list, ",") {
-			if state != "" {
+			if strings.TrimSpace(state) != "" {
 				f.States = append(f.States, call.State(state))
 			}
 		}
@@ -47,6 +49,12 @@ func ParseCallFilter(v url.Values, now time.Time) (CallFilter, error) {
 	if f.Since, f.Until, err = ParsePeriod(v.Get("since"), v.Get("until"), now); err != nil {
 		return f, err
 	}
+	if exact := strings.TrimSpace(v.Get("exact")); exact != "" {
+		if f.Exact, err = strconv.ParseBool(strings.ToLower(exact)); err != nil {
+			return f, Invalid("exact", "%.40q is not true or false", exact)
+		}
+	}
+	f = f.Tidy()
 	return f, f.Validate("state")
 }
 
@@ -65,6 +73,9 @@ func (f CallFilter) Values() url.Values {
 		if value != "" {
 			v.Set(name, value)
 		}
+	}
+	if f.Exact {
+		v.Set("exact", "true")
 	}
 	return v
 }
@@ -87,6 +98,9 @@ func (f CallFilter) Validate(statesName string) error {
 		if len(values[0]) > MaxText {
 			return Invalid(name, "longer than %d bytes", MaxText)
 		}
+	}
+	if f.Exact && !utf8.ValidString(f.Query) {
+		return Invalid("q", "an exact search needs UTF-8 text")
 	}
 	return CheckPeriod(f.Since, f.Until)
 }

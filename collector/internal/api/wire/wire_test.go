@@ -19,6 +19,8 @@ func TestParseTime(t *testing.T) {
 	for text, want := range map[string]string{
 		"2h": "2026-03-10T10:00:00Z", "1.5d": "2026-03-09T00:00:00Z", "1w": "2026-03-03T12:00:00Z", "now": "2026-03-10T12:00:00Z",
 		"2026-03-01": "2026-03-01T00:00:00Z", "2026-03-01T09:30": "2026-03-01T09:30:00Z", "2026-03-01T09:30:00.5+02:00": "2026-03-01T07:30:00.5Z",
+		" 2026-03-01  09:30:07 utc ": "2026-03-01T09:30:07Z", "2026-03-01t09:30:00z": "2026-03-01T09:30:00Z", "1d 3h ago": "2026-03-09T09:00:00Z",
+		"2H": "2026-03-10T10:00:00Z", "Mar 9 23:15 UTC": "2026-03-09T23:15:00Z", "Dec 31": "2025-12-31T00:00:00Z", "23:15": "2026-03-09T23:15:00Z",
 	} {
 		got, err := ParseTime(text, now)
 		require.NoError(t, err, text)
@@ -30,10 +32,16 @@ func TestParseTime(t *testing.T) {
 	}
 }
 
+func TestTheConsolesTimeIsUTCWhereverItIsPasted(t *testing.T) {
+	got, err := ParseTime("2026-03-01 09:30:00 UTC", now.In(time.FixedZone("", 5*3600)))
+	require.NoError(t, err)
+	require.Equal(t, "2026-03-01T09:30:00Z", formatTime(got))
+}
+
 func TestFilterSurvivesItsURL(t *testing.T) {
 	want := CallFilter{
 		API: "crm", States: []call.State{call.Failed, call.Skipped}, Owner: "a&b", Workload: "prod/shop", Method: "POST",
-		Status: "5xx", Reason: call.ReasonUnsafe, Since: now.Add(-time.Hour), Until: now, Query: "100% 'x'",
+		Status: "5xx", Reason: call.ReasonUnsafe, Since: now.Add(-time.Hour), Until: now, Query: "100% 'x'", Exact: true,
 	}
 	got, err := ParseCallFilter(want.Values(), now)
 	require.NoError(t, err)

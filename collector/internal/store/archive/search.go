@@ -48,6 +48,7 @@ func (a *Archive) prepareSearch(ctx context.Context, search model.Search) (match
 		clickhouse.Named("low", statuses.Low), clickhouse.Named("high", statuses.High), clickhouse.Named("q", search.Query),
 	}}
 	terms := searchTerms{Search: search, SelectRecords: store.SelectRecords}
+	m.args = append(m.args, textArgs(search)...)
 	if exact := exactMatch(search.Query); exact != "" {
 		var first, last time.Time
 		var found uint64

@@ -4,21 +4,25 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/http"
+	"net/url"
 	"os"
+	"strings"
 
 	"github.com/google/uuid"
 
 	"github.com/outrigger-io/outrigger/collector/cmd/outrigger/internal/apiclient"
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/model"
 )
 
 type callsCommand struct {
 	remote
 	callFilter
-	ID     *uuid.UUID `arg:"" optional:"" help:"Show this call, with its attempts."`
-	Limit  int        `short:"n" default:"20" help:"The most calls to list."`
-	Follow bool       `short:"f" help:"Keep printing calls as they are made or change state."`
-	Bodies bool       `help:"Include the bodies in a JSON list. This is audited."`
+	ID     string `arg:"" optional:"" help:"Show this call, with its attempts. The end of its id will do."`
+	Limit  int    `short:"n" default:"20" help:"The most calls to list."`
+	Follow bool   `short:"f" help:"Keep printing calls as they are made or change state."`
+	Bodies bool   `help:"Include the bodies in a JSON list. This is audited."`
 }
 
 func (c *callsCommand) Run(ctx context.Context) error {
@@ -30,7 +34,7 @@ func (c *callsCommand) Run(ctx context.Context) error {
 	switch {
 	case c.Limit < 1:
 		return usagef("--limit must be at least 1")
-	case c.ID != nil && (c.Follow || len(query) > 0):
+	case c.ID != "" && (c.Follow || len(query) > 0):
 		return usagef("give a call's id, or filters and --follow, but not both")
 	case c.Bodies && (!c.JSON || c.Follow):
 		return usagef("--bodies needs --json, and does not go with --follow")
@@ -44,8 +48,12 @@ func (c *callsCommand) Run(ctx context.Context) error {
 	if c.Follow {
 		return c.follow(ctx, client, query)
 	}
-	if c.ID != nil {
-		detail, err := apiclient.Get[wire.CallDetail](ctx, client, callPath(*c.ID), nil)
+	if c.ID != "" {
+		id, err := completeID(ctx, client, c.ID)
+		if err != nil {
+			return err
+		}
+		detail, err := apiclient.Get[wire.CallDetail](ctx, client, callPath(id), nil)
 		if err != nil {
 			return err
 		}
@@ -63,13 +71,42 @@ func (c *callsCommand) Run(ctx context.Context) error {
 		}
 		t := newTable(w, "TIME", "ID", "API", "STATE", "STATUS", "RETRIES", "REASON", "REQUEST")
 		for _, call := range list.Items {
-			t.row(clock(call.CreatedAt), call.ID, call.API, call.State, httpStatus(call.Status), call.RetryCount, call.Reason, requestLine(call))
+			t.row(clock(call.CreatedAt), call.ID, call.API, call.State, httpStatus(call.Status), call.RetryCount, call.Reason, requestLine(call)+matchNote(call.Match))
 		}
 		t.flush()
 		if list.Next != "" {
 			fmt.Fprintln(os.Stderr, "There are more; raise --limit to see them.")
 		}
 	})
+}
+
+// completeID takes a call's id whole, or by one of its ends.
+func completeID(ctx context.Context, client *apiclient.Client, typed string) (uuid.UUID, error) {
+	typed = strings.TrimSpace(typed)
+	if id, err := uuid.Parse(typed); err == nil {
+		return id, nil
+	}
+	digits, _ := model.ShortID(typed)
+	if digits == "" {
+		return uuid.Nil, usagef("%.60q is not a call's id, or 8 or more digits from one end of it", typed)
+	}
+	found, err := apiclient.List[wire.Call](ctx, client, "/calls", url.Values{"q": {"…" + digits}}, 2)
+	switch {
+	case err != nil:
+		return uuid.Nil, err
+	case len(found.Items) == 0:
+		return uuid.Nil, wire.NewProblem(http.StatusNotFound, wire.CodeNotFound, "No call's id starts or ends with %s.", digits)
+	case len(found.Items) > 1:
+		return uuid.Nil, usagef("more than one call's id starts or ends with %s; give more of it", digits)
+	}
+	return found.Items[0].ID, nil
+}
+
+func matchNote(m *wire.Match) string {
+	if m == nil {
+		return ""
+	}
+	return fmt.Sprintf("  [%s: %s]", m.In, strings.Join(strings.Fields(m.Before+"«"+m.Text+"»"+m.After), " "))
 }
 
 func callPath(id uuid.UUID) string { return "/calls/" + id.String() }

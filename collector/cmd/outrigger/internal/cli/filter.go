@@ -2,6 +2,7 @@ package cli
 
 import (
 	"net/url"
+	"strconv"
 	"time"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
@@ -19,13 +20,14 @@ type callFilter struct {
 	Since    string   `group:"Filter" placeholder:"TIME" help:"Made at or after: 2h, 7d, 2026-03-01, or RFC 3339."`
 	Until    string   `group:"Filter" placeholder:"TIME" help:"Made before."`
 	Search   string   `group:"Filter" short:"q" placeholder:"TEXT" help:"With this call id, trace id, or text in the URL or bodies."`
+	Exact    bool     `group:"Filter" help:"The text must not be part of a longer word or id: order-10 does not find order-103."`
 }
 
 // parse reads times here, so that a date means midnight where the user is.
 func (f callFilter) parse() (wire.CallFilter, error) {
 	return wire.ParseCallFilter(url.Values{
 		"api": {f.API}, "state": f.State, "owner": {f.Owner}, "workload": {f.Workload}, "method": {f.Method},
-		"status": {f.Status}, "reason": {f.Reason}, "since": {f.Since}, "until": {f.Until}, "q": {f.Search},
+		"status": {f.Status}, "reason": {f.Reason}, "since": {f.Since}, "until": {f.Until}, "q": {f.Search}, "exact": {strconv.FormatBool(f.Exact)},
 	}, time.Now())
 }
 

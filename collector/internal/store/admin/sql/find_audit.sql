@@ -1,8 +1,8 @@
 SELECT id, time, actor, action, target, api, note, params, result, detail FROM audit
-WHERE ({actor:String} = '' OR actor = {actor:String})
+WHERE ({actor:String} = '' OR lower(actor) = lower({actor:String}))
     AND ({action:String} = '' OR action = {action:String})
     AND ({api:String} = '' OR api = {api:String})
-    AND ({target:String} = '' OR target = {target:String}
+    AND ({target:String} = '' OR lower(target) = lower({target:String})
         OR action = 'payload_view' AND has(splitByChar(' ', detail), {target:String}) OR id IN (
         SELECT bulk_id FROM bulk_calls
         WHERE created_at = fromUnixTimestamp64Milli({created:Int64}) AND id = {call:UUID} AND result >= {queued:UInt8}))

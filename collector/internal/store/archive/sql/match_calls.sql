@@ -11,11 +11,7 @@ created_at >= fromUnixTimestamp64Milli({from:Int64}) AND created_at < fromUnixTi
 {{- if .Workload}} AND workload = {workload:String}{{end}}
 {{- if .Method}} AND method = upper({method:String}){{end}}
 {{- if .Exact}} AND {{.Exact}}
-{{- else if .Query}}
-    AND (positionCaseInsensitive(url, {q:String}) > 0
-    {{- if .InBodies}}
-        OR positionCaseInsensitive(request_body, {q:String}) > 0 OR positionCaseInsensitive(response_body, {q:String}) > 0
-    {{- end}})
+{{- else if .Query}} AND ({{.TextCondition}})
 {{- end}}
 {{- end}}
 
