@@ -138,6 +138,8 @@ func (r *Record) set(key []byte, v field) {
 		r.WouldRefuse = v.number != 0
 	case attrRetryAfter:
 		r.RetryAfter = time.Duration(v.number)
+	case attrLimitWait:
+		r.LimitWait = time.Duration(v.number)
 	case attrDeclined:
 		r.Declined = v.number != 0
 	case attrCredentials:

@@ -43,6 +43,7 @@ func AppendOTLP(dst []byte, r *Record) []byte {
 	e.flag(attrAPIFailure, r.APIFailure)
 	e.flag(attrWouldRefuse, r.WouldRefuse)
 	e.number(attrRetryAfter, int64(r.RetryAfter))
+	e.number(attrLimitWait, int64(r.LimitWait))
 	e.flag(attrDeclined, r.Declined)
 	e.text(attrCredentials, r.Credentials)
 	e.flag(attrPromised, r.Promised)

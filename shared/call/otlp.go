@@ -31,6 +31,7 @@ const (
 	attrAPIFailure   = "outrigger.api_failure"
 	attrWouldRefuse  = "outrigger.would_refuse"
 	attrRetryAfter   = "outrigger.retry_after_ns"
+	attrLimitWait    = "outrigger.limit_wait_ns"
 	attrDeclined     = "outrigger.declined"
 	attrCredentials  = "outrigger.credentials"
 	attrPromised     = "outrigger.promised"

@@ -18,7 +18,7 @@ func fullRecord() call.Record {
 		Request:  call.Message{Headers: []byte("A: \xfe\n"), ContentType: "a/b", Body: make([]byte, 3<<20), Size: 9, Truncated: true},
 		Response: call.Message{Headers: []byte("B: c\n"), ContentType: "c/d", Body: []byte("é"), Size: 2, Truncated: true},
 		Outcome:  call.Transient, Cause: call.CauseStatus, Error: "busy", APIFailure: true, WouldRefuse: true,
-		RetryAfter: time.Minute, Declined: true, Credentials: "f", Promised: true, Reason: call.ReasonUnsafe, Keyed: true,
+		RetryAfter: time.Minute, LimitWait: time.Second, Declined: true, Credentials: "f", Promised: true, Reason: call.ReasonUnsafe, Keyed: true,
 		Sealed: []byte{1, 0xff}, TraceID: [16]byte{1}, SpanID: [8]byte{2}, Transition: call.Transition{From: "a", To: "b", Reason: "c", OfPartition: true},
 		Identity:    call.Identity{Resource: call.Hash{1}, Fields: []uint64{2, 1 << 63}, Operation: call.Hash{3}, Content: call.Hash{0xff}, Repeat: true},
 		DuplicateOf: call.NewID(), Partition: "shop-7", OrderKey: call.Hash{4},

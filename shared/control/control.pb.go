@@ -186,6 +186,7 @@ type CollectorMessage struct {
 	//	*CollectorMessage_Retry
 	//	*CollectorMessage_Probe
 	//	*CollectorMessage_Pulse
+	//	*CollectorMessage_Sharers
 	Message       isCollectorMessage_Message `protobuf_oneof:"message"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -264,6 +265,15 @@ func (x *CollectorMessage) GetPulse() []byte {
 	return nil
 }
 
+func (x *CollectorMessage) GetSharers() *Sharers {
+	if x != nil {
+		if x, ok := x.Message.(*CollectorMessage_Sharers); ok {
+			return x.Sharers
+		}
+	}
+	return nil
+}
+
 type isCollectorMessage_Message interface {
 	isCollectorMessage_Message()
 }
@@ -285,6 +295,10 @@ type CollectorMessage_Pulse struct {
 	Pulse []byte `protobuf:"bytes,4,opt,name=pulse,proto3,oneof"`
 }
 
+type CollectorMessage_Sharers struct {
+	Sharers *Sharers `protobuf:"bytes,10,opt,name=sharers,proto3,oneof"`
+}
+
 func (*CollectorMessage_Config) isCollectorMessage_Message() {}
 
 func (*CollectorMessage_Retry) isCollectorMessage_Message() {}
@@ -292,6 +306,8 @@ func (*CollectorMessage_Retry) isCollectorMessage_Message() {}
 func (*CollectorMessage_Probe) isCollectorMessage_Message() {}
 
 func (*CollectorMessage_Pulse) isCollectorMessage_Message() {}
+
+func (*CollectorMessage_Sharers) isCollectorMessage_Message() {}
 
 type Hello struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
@@ -404,7 +420,9 @@ type Status struct {
 	TrustFailures map[string]uint64 `protobuf:"bytes,7,rep,name=trust_failures,json=trustFailures,proto3" json:"trust_failures,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	Problems      []*Problem        `protobuf:"bytes,8,rep,name=problems,proto3" json:"problems,omitempty"`
 	// Absent if the agent cannot tell.
-	Plugins       *Plugins `protobuf:"bytes,20,opt,name=plugins,proto3" json:"plugins,omitempty"`
+	Plugins *Plugins `protobuf:"bytes,20,opt,name=plugins,proto3" json:"plugins,omitempty"`
+	// The APIs with a limit that it has called since it started.
+	LimitsUsed    []string `protobuf:"bytes,30,rep,name=limits_used,json=limitsUsed,proto3" json:"limits_used,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -498,6 +516,13 @@ func (x *Status) GetProblems() []*Problem {
 func (x *Status) GetPlugins() *Plugins {
 	if x != nil {
 		return x.Plugins
+	}
+	return nil
+}
+
+func (x *Status) GetLimitsUsed() []string {
+	if x != nil {
+		return x.LimitsUsed
 	}
 	return nil
 }
@@ -679,7 +704,7 @@ type Config struct {
 	PolicyVersion string `protobuf:"bytes,3,opt,name=policy_version,json=policyVersion,proto3" json:"policy_version,omitempty"`
 	// The workload's sealing keys; the first is the one to seal with.
 	Keys []*Key `protobuf:"bytes,4,rep,name=keys,proto3" json:"keys,omitempty"`
-	// A login that reaches breaker keys only. Empty: the agent's breakers are its own.
+	// A login that reaches the keys of breakers, limits and order only. Empty: the agent's breakers are its own.
 	RedisUrl   string `protobuf:"bytes,5,opt,name=redis_url,json=redisUrl,proto3" json:"redis_url,omitempty"`
 	RedisCaPem []byte `protobuf:"bytes,6,opt,name=redis_ca_pem,json=redisCaPem,proto3" json:"redis_ca_pem,omitempty"`
 	// Keys the hashes by which writes are recognised. Empty until the collector
@@ -768,6 +793,61 @@ func (x *Config) GetIdentityKey() []byte {
 	return nil
 }
 
+// How many agents share each limit. Without Redis, an agent keeps to that part of it.
+type Sharers struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// By API.
+	Agents map[string]uint32 `protobuf:"bytes,1,rep,name=agents,proto3" json:"agents,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// The collector may not know of them all, so a higher count from before stands.
+	Partial       bool `protobuf:"varint,2,opt,name=partial,proto3" json:"partial,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Sharers) Reset() {
+	*x = Sharers{}
+	mi := &file_control_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Sharers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Sharers) ProtoMessage() {}
+
+func (x *Sharers) ProtoReflect() protoreflect.Message {
+	mi := &file_control_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Sharers.ProtoReflect.Descriptor instead.
+func (*Sharers) Descriptor() ([]byte, []int) {
+	return file_control_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Sharers) GetAgents() map[string]uint32 {
+	if x != nil {
+		return x.Agents
+	}
+	return nil
+}
+
+func (x *Sharers) GetPartial() bool {
+	if x != nil {
+		return x.Partial
+	}
+	return false
+}
+
 type Key struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -778,7 +858,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_control_proto_msgTypes[8]
+	mi := &file_control_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -790,7 +870,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[8]
+	mi := &file_control_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -803,7 +883,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{8}
+	return file_control_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Key) GetId() string {
@@ -849,7 +929,7 @@ type Retry struct {
 
 func (x *Retry) Reset() {
 	*x = Retry{}
-	mi := &file_control_proto_msgTypes[9]
+	mi := &file_control_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -861,7 +941,7 @@ func (x *Retry) String() string {
 func (*Retry) ProtoMessage() {}
 
 func (x *Retry) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[9]
+	mi := &file_control_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -874,7 +954,7 @@ func (x *Retry) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Retry.ProtoReflect.Descriptor instead.
 func (*Retry) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{9}
+	return file_control_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Retry) GetErrandId() []byte {
@@ -979,7 +1059,7 @@ type ResultRequest struct {
 
 func (x *ResultRequest) Reset() {
 	*x = ResultRequest{}
-	mi := &file_control_proto_msgTypes[10]
+	mi := &file_control_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -991,7 +1071,7 @@ func (x *ResultRequest) String() string {
 func (*ResultRequest) ProtoMessage() {}
 
 func (x *ResultRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[10]
+	mi := &file_control_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1004,7 +1084,7 @@ func (x *ResultRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ResultRequest.ProtoReflect.Descriptor instead.
 func (*ResultRequest) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{10}
+	return file_control_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *ResultRequest) GetCallId() []byte {
@@ -1042,7 +1122,7 @@ type CallResult struct {
 
 func (x *CallResult) Reset() {
 	*x = CallResult{}
-	mi := &file_control_proto_msgTypes[11]
+	mi := &file_control_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1054,7 +1134,7 @@ func (x *CallResult) String() string {
 func (*CallResult) ProtoMessage() {}
 
 func (x *CallResult) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[11]
+	mi := &file_control_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1067,7 +1147,7 @@ func (x *CallResult) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CallResult.ProtoReflect.Descriptor instead.
 func (*CallResult) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{11}
+	return file_control_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *CallResult) GetCallId() []byte {
@@ -1138,7 +1218,7 @@ type Probe struct {
 
 func (x *Probe) Reset() {
 	*x = Probe{}
-	mi := &file_control_proto_msgTypes[12]
+	mi := &file_control_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1150,7 +1230,7 @@ func (x *Probe) String() string {
 func (*Probe) ProtoMessage() {}
 
 func (x *Probe) ProtoReflect() protoreflect.Message {
-	mi := &file_control_proto_msgTypes[12]
+	mi := &file_control_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1163,7 +1243,7 @@ func (x *Probe) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Probe.ProtoReflect.Descriptor instead.
 func (*Probe) Descriptor() ([]byte, []int) {
-	return file_control_proto_rawDescGZIP(), []int{12}
+	return file_control_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Probe) GetErrandId() []byte {
@@ -1196,12 +1276,14 @@ const file_control_proto_rawDesc = "" +
 	"\x05hello\x18\x01 \x01(\v2\x1b.outrigger.control.v1.HelloH\x00R\x05hello\x126\n" +
 	"\x06status\x18\x02 \x01(\v2\x1c.outrigger.control.v1.StatusH\x00R\x06status\x12<\n" +
 	"\bfinished\x18\x03 \x01(\v2\x1e.outrigger.control.v1.FinishedH\x00R\bfinishedB\t\n" +
-	"\amessage\"\xd7\x01\n" +
+	"\amessage\"\x92\x02\n" +
 	"\x10CollectorMessage\x126\n" +
 	"\x06config\x18\x01 \x01(\v2\x1c.outrigger.control.v1.ConfigH\x00R\x06config\x123\n" +
 	"\x05retry\x18\x02 \x01(\v2\x1b.outrigger.control.v1.RetryH\x00R\x05retry\x123\n" +
 	"\x05probe\x18\x03 \x01(\v2\x1b.outrigger.control.v1.ProbeH\x00R\x05probe\x12\x16\n" +
-	"\x05pulse\x18\x04 \x01(\fH\x00R\x05pulseB\t\n" +
+	"\x05pulse\x18\x04 \x01(\fH\x00R\x05pulse\x129\n" +
+	"\asharers\x18\n" +
+	" \x01(\v2\x1d.outrigger.control.v1.SharersH\x00R\asharersB\t\n" +
 	"\amessage\"\xe4\x01\n" +
 	"\x05Hello\x12\x19\n" +
 	"\bagent_id\x18\x01 \x01(\tR\aagentId\x12\x1a\n" +
@@ -1210,7 +1292,7 @@ const file_control_proto_rawDesc = "" +
 	"\bcapacity\x18\x04 \x01(\rR\bcapacity\x124\n" +
 	"\x06status\x18\x05 \x01(\v2\x1c.outrigger.control.v1.StatusR\x06status\x12\"\n" +
 	"\fcapabilities\x18\x06 \x03(\tR\fcapabilities\x12\x14\n" +
-	"\x05pulse\x18\a \x01(\fR\x05pulse\"\xe3\x03\n" +
+	"\x05pulse\x18\a \x01(\fR\x05pulse\"\x84\x04\n" +
 	"\x06Status\x12\x19\n" +
 	"\bclock_ms\x18\x01 \x01(\x03R\aclockMs\x12\x1a\n" +
 	"\bdraining\x18\x02 \x01(\bR\bdraining\x12%\n" +
@@ -1221,7 +1303,9 @@ const file_control_proto_rawDesc = "" +
 	"\x0fdropped_records\x18\x06 \x01(\x04R\x0edroppedRecords\x12V\n" +
 	"\x0etrust_failures\x18\a \x03(\v2/.outrigger.control.v1.Status.TrustFailuresEntryR\rtrustFailures\x129\n" +
 	"\bproblems\x18\b \x03(\v2\x1d.outrigger.control.v1.ProblemR\bproblems\x127\n" +
-	"\aplugins\x18\x14 \x01(\v2\x1d.outrigger.control.v1.PluginsR\aplugins\x1a@\n" +
+	"\aplugins\x18\x14 \x01(\v2\x1d.outrigger.control.v1.PluginsR\aplugins\x12\x1f\n" +
+	"\vlimits_used\x18\x1e \x03(\tR\n" +
+	"limitsUsed\x1a@\n" +
 	"\x12TrustFailuresEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\x8b\x01\n" +
@@ -1244,7 +1328,13 @@ const file_control_proto_rawDesc = "" +
 	"\tredis_url\x18\x05 \x01(\tR\bredisUrl\x12 \n" +
 	"\fredis_ca_pem\x18\x06 \x01(\fR\n" +
 	"redisCaPem\x12!\n" +
-	"\fidentity_key\x18\a \x01(\fR\videntityKey\"-\n" +
+	"\fidentity_key\x18\a \x01(\fR\videntityKey\"\xa1\x01\n" +
+	"\aSharers\x12A\n" +
+	"\x06agents\x18\x01 \x03(\v2).outrigger.control.v1.Sharers.AgentsEntryR\x06agents\x12\x18\n" +
+	"\apartial\x18\x02 \x01(\bR\apartial\x1a9\n" +
+	"\vAgentsEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"-\n" +
 	"\x03Key\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
 	"\x06secret\x18\x02 \x01(\fR\x06secret\"\x8b\x03\n" +
@@ -1305,7 +1395,7 @@ func file_control_proto_rawDescGZIP() []byte {
 }
 
 var file_control_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_control_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
 var file_control_proto_goTypes = []any{
 	(ProblemKind)(0),         // 0: outrigger.control.v1.ProblemKind
 	(*AgentMessage)(nil),     // 1: outrigger.control.v1.AgentMessage
@@ -1316,35 +1406,39 @@ var file_control_proto_goTypes = []any{
 	(*Plugins)(nil),          // 6: outrigger.control.v1.Plugins
 	(*Finished)(nil),         // 7: outrigger.control.v1.Finished
 	(*Config)(nil),           // 8: outrigger.control.v1.Config
-	(*Key)(nil),              // 9: outrigger.control.v1.Key
-	(*Retry)(nil),            // 10: outrigger.control.v1.Retry
-	(*ResultRequest)(nil),    // 11: outrigger.control.v1.ResultRequest
-	(*CallResult)(nil),       // 12: outrigger.control.v1.CallResult
-	(*Probe)(nil),            // 13: outrigger.control.v1.Probe
-	nil,                      // 14: outrigger.control.v1.Status.TrustFailuresEntry
+	(*Sharers)(nil),          // 9: outrigger.control.v1.Sharers
+	(*Key)(nil),              // 10: outrigger.control.v1.Key
+	(*Retry)(nil),            // 11: outrigger.control.v1.Retry
+	(*ResultRequest)(nil),    // 12: outrigger.control.v1.ResultRequest
+	(*CallResult)(nil),       // 13: outrigger.control.v1.CallResult
+	(*Probe)(nil),            // 14: outrigger.control.v1.Probe
+	nil,                      // 15: outrigger.control.v1.Status.TrustFailuresEntry
+	nil,                      // 16: outrigger.control.v1.Sharers.AgentsEntry
 }
 var file_control_proto_depIdxs = []int32{
 	3,  // 0: outrigger.control.v1.AgentMessage.hello:type_name -> outrigger.control.v1.Hello
 	4,  // 1: outrigger.control.v1.AgentMessage.status:type_name -> outrigger.control.v1.Status
 	7,  // 2: outrigger.control.v1.AgentMessage.finished:type_name -> outrigger.control.v1.Finished
 	8,  // 3: outrigger.control.v1.CollectorMessage.config:type_name -> outrigger.control.v1.Config
-	10, // 4: outrigger.control.v1.CollectorMessage.retry:type_name -> outrigger.control.v1.Retry
-	13, // 5: outrigger.control.v1.CollectorMessage.probe:type_name -> outrigger.control.v1.Probe
-	4,  // 6: outrigger.control.v1.Hello.status:type_name -> outrigger.control.v1.Status
-	14, // 7: outrigger.control.v1.Status.trust_failures:type_name -> outrigger.control.v1.Status.TrustFailuresEntry
-	5,  // 8: outrigger.control.v1.Status.problems:type_name -> outrigger.control.v1.Problem
-	6,  // 9: outrigger.control.v1.Status.plugins:type_name -> outrigger.control.v1.Plugins
-	0,  // 10: outrigger.control.v1.Problem.kind:type_name -> outrigger.control.v1.ProblemKind
-	9,  // 11: outrigger.control.v1.Config.keys:type_name -> outrigger.control.v1.Key
-	1,  // 12: outrigger.control.v1.Control.Connect:input_type -> outrigger.control.v1.AgentMessage
-	11, // 13: outrigger.control.v1.Control.Result:input_type -> outrigger.control.v1.ResultRequest
-	2,  // 14: outrigger.control.v1.Control.Connect:output_type -> outrigger.control.v1.CollectorMessage
-	12, // 15: outrigger.control.v1.Control.Result:output_type -> outrigger.control.v1.CallResult
-	14, // [14:16] is the sub-list for method output_type
-	12, // [12:14] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	11, // 4: outrigger.control.v1.CollectorMessage.retry:type_name -> outrigger.control.v1.Retry
+	14, // 5: outrigger.control.v1.CollectorMessage.probe:type_name -> outrigger.control.v1.Probe
+	9,  // 6: outrigger.control.v1.CollectorMessage.sharers:type_name -> outrigger.control.v1.Sharers
+	4,  // 7: outrigger.control.v1.Hello.status:type_name -> outrigger.control.v1.Status
+	15, // 8: outrigger.control.v1.Status.trust_failures:type_name -> outrigger.control.v1.Status.TrustFailuresEntry
+	5,  // 9: outrigger.control.v1.Status.problems:type_name -> outrigger.control.v1.Problem
+	6,  // 10: outrigger.control.v1.Status.plugins:type_name -> outrigger.control.v1.Plugins
+	0,  // 11: outrigger.control.v1.Problem.kind:type_name -> outrigger.control.v1.ProblemKind
+	10, // 12: outrigger.control.v1.Config.keys:type_name -> outrigger.control.v1.Key
+	16, // 13: outrigger.control.v1.Sharers.agents:type_name -> outrigger.control.v1.Sharers.AgentsEntry
+	1,  // 14: outrigger.control.v1.Control.Connect:input_type -> outrigger.control.v1.AgentMessage
+	12, // 15: outrigger.control.v1.Control.Result:input_type -> outrigger.control.v1.ResultRequest
+	2,  // 16: outrigger.control.v1.Control.Connect:output_type -> outrigger.control.v1.CollectorMessage
+	13, // 17: outrigger.control.v1.Control.Result:output_type -> outrigger.control.v1.CallResult
+	16, // [16:18] is the sub-list for method output_type
+	14, // [14:16] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }
@@ -1362,6 +1456,7 @@ func file_control_proto_init() {
 		(*CollectorMessage_Retry)(nil),
 		(*CollectorMessage_Probe)(nil),
 		(*CollectorMessage_Pulse)(nil),
+		(*CollectorMessage_Sharers)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -1369,7 +1464,7 @@ func file_control_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_control_proto_rawDesc), len(file_control_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   14,
+			NumMessages:   16,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

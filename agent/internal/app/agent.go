@@ -58,6 +58,7 @@ func (a *app) apply(config *control.Config) error {
 	}
 	// The pipeline comes last: its calls must find their breakers and plugins in place.
 	a.gate.Configure(p, config.GetRedisUrl(), config.GetRedisCaPem())
+	a.limiter.Configure(p, config.GetRedisUrl(), config.GetRedisCaPem())
 	a.transforms.Configure(p)
 	a.pipeline.Configure(p, config.SealKeys(), config.GetIdentityKey())
 	a.applied.Store(config)
@@ -68,6 +69,7 @@ func (a *app) apply(config *control.Config) error {
 func (a *app) Describe(status *control.Status) {
 	a.resume()
 	status.PolicyVersion = a.applied.Load().GetPolicyVersion()
+	status.LimitsUsed = a.limiter.Used()
 	status.TrustFailures, status.Plugins = a.proxy.TrustFailures(), a.transforms.Installed()
 	for _, problem := range slices.Concat(a.pipeline.Problems(), a.transforms.Faults(a.pipeline.Policy()), a.proxy.Problems()) {
 		problem.Message = a.logs.Clean(problem.GetMessage())
@@ -77,6 +79,8 @@ func (a *app) Describe(status *control.Status) {
 		status.Problems = append(status.Problems, refusal)
 	}
 }
+
+func (a *app) Share(sharers *control.Sharers) { a.limiter.Share(sharers) }
 
 func (a *app) Retry(ctx context.Context, errand *control.Retry) (gated bool) {
 	return a.pipeline.Retry(ctx, errand)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/outrigger-io/outrigger/agent/internal/gate"
+	"github.com/outrigger-io/outrigger/agent/internal/limit"
 	"github.com/outrigger-io/outrigger/agent/internal/record"
 	"github.com/outrigger-io/outrigger/shared/call"
 )
@@ -30,6 +31,7 @@ type attempt struct {
 	repeated      bool // the API has already failed this very operation
 	partitionOpen bool // it was refused by its partition's breaker
 
+	turn     limit.Turn
 	permit   gate.Permit
 	holding  bool // the permit has yet to be reported
 	recorded bool
@@ -82,6 +84,7 @@ func (a *attempt) exchange() *record.Exchange {
 
 // finish settles the permit and writes the record, unless that has been done.
 func (a *attempt) finish() {
+	a.returnTurn()
 	a.report()
 	if !a.recorded {
 		a.recorded = true

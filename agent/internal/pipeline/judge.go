@@ -59,7 +59,7 @@ func (a *attempt) judgeFailure(ctx context.Context, failure *upstream.Error) {
 	case ctx.Err() != nil || uploadErr != nil:
 		a.Cause = call.CauseCallerLeft
 		// Time that the caller spent uploading says nothing about the API.
-		waited := time.Since(a.Start)
+		waited := time.Since(a.Start) - a.LimitWait
 		if a.upload != nil {
 			waited = min(waited, a.upload.silence())
 		}

@@ -61,7 +61,7 @@ func (p *Pipeline) Forward(request *http.Request, resolved netip.AddrPort) *http
 		l.Record.API = p.unlisted.name(config.policy, host, port)
 	}
 
-	if l.identify() && l.admit(l.request.Context()) && l.send(l.request.Context()) {
+	if l.identify() && l.admit(l.request.Context()) && l.passLimit(l.request.Context()) && l.send(l.request.Context()) {
 		l.judge()
 	}
 	response := l.settle()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/outrigger-io/outrigger/agent/internal/budget"
 	"github.com/outrigger-io/outrigger/agent/internal/gate"
+	"github.com/outrigger-io/outrigger/agent/internal/limit"
 	"github.com/outrigger-io/outrigger/agent/internal/record"
 	"github.com/outrigger-io/outrigger/agent/internal/transform"
 	"github.com/outrigger-io/outrigger/agent/internal/twins"
@@ -46,6 +47,8 @@ type Collector interface {
 // Options are the parts that a call passes through.
 type Options struct {
 	Gate       *gate.Gate
+	Limiter    *limit.Limiter // needed if the policy has a limit
+	Clock      func() int64   // by which errands expire; nil means never
 	Transforms *transform.Host
 	Recorder   Recorder
 	Collector  Collector
@@ -65,6 +68,8 @@ type config struct {
 // Pipeline carries calls. It is safe for concurrent use.
 type Pipeline struct {
 	gate       *gate.Gate
+	limiter    *limit.Limiter
+	clock      func() int64
 	transforms *transform.Host
 	recorder   Recorder
 	collector  Collector
@@ -91,6 +96,8 @@ func New(options Options) *Pipeline {
 		results:    options.Results,
 		budget:     options.Budget,
 		gate:       options.Gate,
+		limiter:    options.Limiter,
+		clock:      options.Clock,
 		transforms: options.Transforms,
 		recorder:   options.Recorder,
 		collector:  options.Collector,

@@ -57,6 +57,9 @@ func (a *attempt) problem() *http.Response {
 		p.Detail = "Calls to partition " + strconv.Quote(string(a.Partition)) + " are refused. Those to the API's others are not affected."
 	}
 	response := p.Response()
+	if a.Cause == call.CauseRateLimited {
+		response.Header["Retry-After"] = []string{strconv.FormatInt(int64(max((a.RetryAfter+time.Second-1)/time.Second, 1)), 10)}
+	}
 	if a.Cause != call.CauseBreakerOpen && a.Cause != call.CauseForcedOpen {
 		return response
 	}
@@ -87,6 +90,8 @@ func problemOf(cause call.Cause, err error) Problem {
 		p.Status, p.Title, p.ProxyError = http.StatusServiceUnavailable, "The API's circuit breaker is open", "destination_unavailable"
 	case call.CauseDuplicate:
 		p.Status, p.Title, p.ProxyError = http.StatusServiceUnavailable, "This call repeats one that is already queued for retry", "destination_unavailable"
+	case call.CauseRateLimited:
+		p.Status, p.Title, p.ProxyError = http.StatusTooManyRequests, "The account's rate limit has no room for this call", "http_request_denied"
 	case call.CauseTimeout:
 		p.Status, p.Title, p.ProxyError = http.StatusGatewayTimeout, "The API did not answer in time", "http_response_timeout"
 	case call.CauseDNS:

@@ -55,11 +55,11 @@ func (l *live) whyNotPromised(unsealed call.Reason) call.Reason {
 	case unsealed != "":
 		return unsealed
 	case retry.Mode == policy.Manual:
-		return call.ReasonManualMode
+		return l.unqueuedReason(call.ReasonManualMode)
 	case !slices.Contains(retry.Methods, l.Method) || verdict.IsGRPC(l.request.Header):
-		return call.ReasonMethod // a gRPC client could not read the promise
+		return l.unqueuedReason(call.ReasonMethod) // a gRPC client could not read the promise
 	case l.optedOut:
-		return call.ReasonOptedOut
+		return l.unqueuedReason(call.ReasonOptedOut)
 	case (l.Outcome == call.Unknown || l.maybeApplied) && !l.safeToRepeat(max(retry.Backoff.Initial, l.RetryAfter)):
 		return call.ReasonUnsafe
 	}

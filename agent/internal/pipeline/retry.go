@@ -43,16 +43,20 @@ func (p *Pipeline) Retry(ctx context.Context, errand *control.Retry) (gated bool
 		return true
 	}
 
+	if !a.passGate(ctx) {
+		a.Declined = true
+		return true
+	}
+	if !a.awaitTurn(ctx, errand) {
+		return false
+	}
+
 	timeout := time.Duration(errand.TimeoutMs) * time.Millisecond
 	if timeout <= 0 {
 		timeout = a.API.Retry.Timeout
 	}
 	attemptCtx, cancel := context.WithTimeoutCause(ctx, timeout, errTimeout)
 	defer cancel()
-	if !a.passGate(attemptCtx) {
-		a.Declined = true
-		return true
-	}
 	if !a.sendFollowing(attemptCtx, body, int(errand.Attempt)) {
 		a.Declined = a.Outcome == call.NotSent && a.Cause == call.CauseAgentLost
 		return false
@@ -141,6 +145,7 @@ func (a *attempt) sendFollowing(ctx context.Context, body []byte, number int) bo
 		moved := *a.request // the transport may still be reading the old one
 		moved.URL = next
 		a.request, a.response, a.URL = &moved, nil, origin(next)+target(next)
+		a.chargeRedirect(ctx)
 	}
 }
 

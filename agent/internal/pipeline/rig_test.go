@@ -18,6 +18,7 @@ import (
 	"go.opentelemetry.io/otel/metric/noop"
 
 	"github.com/outrigger-io/outrigger/agent/internal/gate"
+	"github.com/outrigger-io/outrigger/agent/internal/limit"
 	"github.com/outrigger-io/outrigger/agent/internal/record"
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/control"
@@ -55,7 +56,7 @@ func newRig(t *testing.T, settings string, handler http.HandlerFunc) *rig {
 	log := slog.New(slog.DiscardHandler)
 	breakers := gate.New(log, noop.Meter{}, func(change *call.Record) { r.closed.Store(change.Transition.To == "closed") })
 	breakers.Configure(pol, "", nil)
-	r.Pipeline = New(Options{Gate: breakers, Recorder: r, Collector: r, Log: log})
+	r.Pipeline = New(Options{Gate: breakers, Limiter: limit.New(log, noop.Meter{}, ""), Recorder: r, Collector: r, Log: log})
 	r.Configure(pol, r.keys, []byte("identity"))
 	r.ServeResultsAt(netip.MustParseAddrPort("127.0.0.1:1"))
 	t.Cleanup(r.Close)

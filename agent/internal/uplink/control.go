@@ -95,6 +95,8 @@ func (u *Uplink) converse(ctx context.Context, agent Agent) error {
 			u.startRetry(agent, message.Retry, finish)
 		case *control.CollectorMessage_Probe:
 			u.startProbe(agent, message.Probe)
+		case *control.CollectorMessage_Sharers:
+			agent.Share(message.Sharers)
 		case *control.CollectorMessage_Pulse:
 			u.pulse.keep(message.Pulse)
 		}
@@ -129,7 +131,7 @@ func (u *Uplink) speak(ctx context.Context, stream control.Control_ConnectClient
 func (u *Uplink) status(agent Agent) *control.Status {
 	stats := u.options.Spool.Stats()
 	status := &control.Status{
-		ClockMs:      u.clock(),
+		ClockMs:      u.Clock(),
 		Draining:     u.errands.isDraining(),
 		SpoolRecords: uint64(stats.Records[spool.Urgent] + stats.Records[spool.Ordinary]),
 		SpoolBytes:   uint64(stats.Bytes[spool.Urgent] + stats.Bytes[spool.Ordinary]),

@@ -28,7 +28,7 @@ func (u *Uplink) admit(count *int, startBy int64) (declined call.Cause) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	switch {
-	case u.clock() > startBy:
+	case u.Clock() > startBy:
 		return call.CauseErrandExpired
 	case o.draining || *count >= capacity:
 		return call.CauseAgentBusy

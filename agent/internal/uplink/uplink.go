@@ -39,6 +39,8 @@ type Agent interface {
 	Configure(*control.Config) error
 	// Describe fills in the policy version, trust failures and problems.
 	Describe(*control.Status)
+	// Share takes the number of agents that share each limit.
+	Share(*control.Sharers)
 
 	Retry(context.Context, *control.Retry) (gated bool)
 	Decline(*control.Retry, call.Cause)
@@ -105,7 +107,8 @@ func (u *Uplink) Reachable() bool {
 	return u.connected.Load() && !u.failing.Load() && (since == nil || time.Since(*since) < slowExport)
 }
 
-func (u *Uplink) clock() int64 { return time.Since(u.started).Milliseconds() }
+// Clock is the milliseconds by which errands expire.
+func (u *Uplink) Clock() int64 { return time.Since(u.started).Milliseconds() }
 
 func (u *Uplink) announce() {
 	select {

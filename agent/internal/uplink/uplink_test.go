@@ -96,6 +96,7 @@ type worker struct {
 func (w *worker) record(what string) { w.spool.Add(spool.Urgent, encoded(what)) }
 
 func (w *worker) Configure(*control.Config) error                 { return nil }
+func (w *worker) Share(*control.Sharers)                          {}
 func (w *worker) Describe(s *control.Status)                      { s.TrustFailures = map[string]uint64{"bad\xff": 1} }
 func (w *worker) Decline(_ *control.Retry, cause call.Cause)      { w.record(string(cause)) }
 func (w *worker) Probe(context.Context, *control.Probe)           { w.record("probed") }

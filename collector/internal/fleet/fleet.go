@@ -40,8 +40,10 @@ type Fleet struct {
 	results        Results
 	pulses         Pulses
 	closing        chan struct{}
+	started        time.Time
 
 	mu         sync.Mutex
+	census     census
 	sessions   map[string][]*session // by workload
 	elsewhere  []AgentInfo           // connected to other collectors
 	lastSeen   map[string]time.Time  // by workload, on any collector
@@ -52,7 +54,7 @@ type Fleet struct {
 func New(options Options) *Fleet {
 	return &Fleet{
 		log: options.Log, policy: options.Policy, redis: options.Redis, keyring: options.Keyring,
-		id: rand.Text(), blindUntil: time.Now(), closing: make(chan struct{}),
+		id: rand.Text(), started: time.Now(), blindUntil: time.Now(), closing: make(chan struct{}),
 		sessions: map[string][]*session{}, lastSeen: map[string]time.Time{},
 	}
 }

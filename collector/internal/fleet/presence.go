@@ -35,6 +35,7 @@ type AgentInfo struct {
 	TrustFailures  map[string]uint64 `json:"trust_failures"`
 	Problems       []Problem         `json:"problems"`
 	Plugins        []string          `json:"plugins"` // nil if the agent does not say
+	LimitsUsed     []string          `json:"limits_used,omitempty"`
 }
 
 // Problem is something that keeps one API from working on an agent.
@@ -85,6 +86,7 @@ func (f *Fleet) local() []AgentInfo {
 				PolicyVersion: s.status.GetPolicyVersion(), ConnectedAt: s.connectedAt, LastSeen: s.statusAt,
 				Draining: s.status.GetDraining(), SpoolRecords: s.status.GetSpoolRecords(), SpoolBytes: s.status.GetSpoolBytes(),
 				DroppedRecords: s.status.GetDroppedRecords(), TrustFailures: s.status.GetTrustFailures(), Capabilities: s.hello.GetCapabilities(),
+				LimitsUsed: s.status.GetLimitsUsed(),
 			}
 			for _, problem := range s.status.GetProblems() {
 				agent.Problems = append(agent.Problems, Problem{
@@ -102,6 +104,7 @@ func (f *Fleet) local() []AgentInfo {
 
 func (f *Fleet) tradeRosters(ctx context.Context) error {
 	elsewhere, err := f.exchange(ctx)
+	defer f.recount(err == nil)
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.elsewhere = elsewhere

@@ -91,6 +91,7 @@ func (f *Fleet) serve(stream control.Control_ConnectServer, s *session, received
 	defer recheck.Stop()
 	var policyChanged, keysChanged <-chan struct{}
 	var pulse []byte
+	var sharers *control.Sharers
 	passOn := time.NewTicker(control.StatusInterval)
 	defer passOn.Stop()
 	configure := func() error {
@@ -108,7 +109,9 @@ func (f *Fleet) serve(stream control.Control_ConnectServer, s *session, received
 		case <-keysChanged:
 			err = configure()
 		case <-passOn.C:
-			pulse, err = f.passOnPulse(stream, pulse)
+			if pulse, err = f.passOnPulse(stream, pulse); err == nil {
+				sharers, err = f.passOnSharers(stream, s.workload, sharers)
+			}
 		case <-recheck.C:
 			err = f.recheck(stream.Context())
 		case err = <-received:

@@ -17,6 +17,7 @@ var explanations = map[call.Reason]Explanation{
 	call.ReasonBackoff:      {"The last attempt failed in a way that may pass.", "It is retried when its backoff ends."},
 	call.ReasonRetryAfter:   {"The API asked for a pause with Retry-After.", "It is retried when that time has passed. A retry of this one call does not wait."},
 	call.ReasonUnanswered:   {"The API took the last retries and did not answer them.", "One is tried after each rest. A write that the API takes, live or retried by hand, ends the rest." + noAttemptUsed},
+	call.ReasonRateLimited:  {"Its account's rate limit had no room for it.", "It is retried when live calls leave room." + noAttemptUsed},
 	call.ReasonRequested:    {"Someone asked for a retry.", "It is sent as soon as the breaker and the API's retry rate allow."},
 	call.ReasonSending:      {"An agent is sending it now.", "The result appears when the agent reports it."},
 	call.ReasonBreakerOpen:  {"The API's breaker is open, because its recent calls failed.", "It is retried once the breaker closes." + noAttemptUsed},
@@ -62,6 +63,8 @@ func Explain(state call.State, reason call.Reason) Explanation {
 		return Explanation{"It was never sent, because someone was holding the API's breaker open.", byHand}
 	case state == call.Skipped:
 		return Explanation{"It was never sent, because the API's breaker was open.", byHand}
+	case state != call.Retrying && reason == call.ReasonRateLimited:
+		return Explanation{"It was never sent, because its account's rate limit had no room for it.", byHand}
 	case state == call.Retrying && reason == call.ReasonUnlisted:
 		return unmatched
 	case state != call.Retrying && reason == call.ReasonUnauthorized:
