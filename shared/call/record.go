@@ -40,7 +40,7 @@ type Record struct {
 	Error       string        // for people; redacted
 	APIFailure  bool          // it counts against the API's breaker
 	WouldRefuse bool          // an observing breaker was open
-	RetryAfter  time.Duration // the API's Retry-After, or the time left on an open breaker
+	RetryAfter  time.Duration // the API's Retry-After or its spent quota's reset; or until a breaker or limit has room
 	LimitWait   time.Duration // how long it waited for its turn under the API's limit
 	Declined    bool          // a retry errand that was never tried, and so uses no attempt
 	Credentials string        // keyed fingerprint of the refresh_headers that a retry carried

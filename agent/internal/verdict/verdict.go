@@ -38,8 +38,8 @@ type Reply struct {
 type Verdict struct {
 	Outcome    call.Outcome
 	Cause      call.Cause
-	APIFailure bool // counts against the breaker
-	RetryAfter time.Duration
+	APIFailure bool          // counts against the breaker
+	RetryAfter time.Duration // on a success, until a spent quota is renewed
 	// Follow is where a retry should be sent next, unchanged. The rest of the
 	// verdict holds if it is not. The caller bounds the number of hops.
 	Follow *url.URL
@@ -58,6 +58,9 @@ func Of(api *policy.API, c Call, r Reply, now time.Time) Verdict {
 			v.Cause = call.CauseStatus
 		}
 		v.RetryAfter = cmp.Or(e.wait(v.Outcome, now), v.RetryAfter)
+	}
+	if v.RetryAfter == 0 && e.maySayQuotaSpent() {
+		v.RetryAfter = e.quotaWait(false, e.clock(now))
 	}
 	return v
 }

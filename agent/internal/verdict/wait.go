@@ -20,12 +20,17 @@ var waitHeaders = []string{"Retry-After-Ms", "X-Ms-Retry-After-Ms", "Grpc-Retry-
 // waitField finds the wait in the JSON of Google (RetryInfo), Telegram, Discord, Matrix and their like.
 var waitField = regexp.MustCompile(`"retry_?(?:after|delay)_?(ms|seconds)?"\s*:\s*"?([\d.]+[a-z]*)`)
 
-// wait is how long the API asks to be left alone, or 0. A point in time is measured
-// from the API's own Date, if it gave one, so that its clock need not agree with ours.
-func (e *exchange) wait(outcome call.Outcome, now time.Time) time.Duration {
+// clock is what a point in time is measured from: the API's own Date, if it gave one, so that its clock need not agree with ours.
+func (e *exchange) clock(now time.Time) time.Time {
 	if date, err := http.ParseTime(first(e.header, "Date")); err == nil {
-		now = date
+		return date
 	}
+	return now
+}
+
+// wait is how long the API asks to be left alone after a failure, or 0.
+func (e *exchange) wait(outcome call.Outcome, now time.Time) time.Duration {
+	now = e.clock(now)
 	for _, name := range waitHeaders {
 		if wait := parseWait(first(e.header, name), unitOf(name), now); wait > 0 {
 			return wait
@@ -36,12 +41,7 @@ func (e *exchange) wait(outcome call.Outcome, now time.Time) time.Duration {
 	}
 	// Quota headers ride on every reply, and explain only one that the quota refused.
 	throttled := e.status < http.StatusInternalServerError && e.status != http.StatusRequestTimeout
-	var wait time.Duration
-	for _, q := range e.quotas() {
-		if q.spent() || q.remaining == "" && throttled {
-			wait = max(wait, parseWait(q.reset, q.unit, now))
-		}
-	}
+	wait := e.quotaWait(throttled, now)
 	if wait == 0 && throttled {
 		if m := waitField.FindStringSubmatch(e.text()); m != nil {
 			return parseWait(m[2], unitOf("-"+m[1]), now)
@@ -66,7 +66,7 @@ func unitOf(name string) time.Duration {
 	return time.Second
 }
 
-// parseWait reads a count of units, a time since 1970, a date, or a duration such as 6m0s.
+// parseWait reads a count of units, a time since 1970, a date, or a duration such as 6m0s or 00:06:00.
 func parseWait(value string, unit time.Duration, now time.Time) time.Duration {
 	value = strings.Trim(value, `" `)
 	if value == "" {
@@ -79,6 +79,8 @@ func parseWait(value string, unit time.Duration, now time.Time) time.Duration {
 		wait = countedWait(number, unit, now)
 	} else if duration, err := time.ParseDuration(count); err == nil {
 		wait = duration
+	} else if span, err := time.Parse(time.TimeOnly, count); err == nil {
+		wait = span.Sub(span.Truncate(24 * time.Hour))
 	} else if at, ok := parseDate(value); ok {
 		wait = at.Sub(now)
 	}

@@ -75,6 +75,33 @@ func TestWhichRepliesAWaitAppliesTo(t *testing.T) {
 	assert.Equal(t, time.Hour, wait(503, "X-RateLimit-Reset: 3600", "X-RateLimit-Remaining: 0"))
 }
 
+func TestASpentQuotaGivesAWaitWhateverTheOutcome(t *testing.T) {
+	const s = time.Second
+	for headers, want := range map[string]time.Duration{
+		"X-RateLimit-Remaining: 0|X-RateLimit-Reset: 1798000060":                            60 * s,
+		"X-RateLimit-Remaining: 1|X-RateLimit-Reset: 1798000060":                            0,
+		"X-RateLimit-Remaining: 0|X-RateLimit-Reset: 1797999000":                            0,
+		"X-RateLimit-Remaining: 0":                                                          0,
+		"X-RateLimit-Reset: 60":                                                             0,
+		"X-RateLimit-Remaining: -1|X-RateLimit-Reset: 60|X-RateLimit-Limit: 100":            60 * s,
+		"X-RateLimit-Remaining: -1|X-RateLimit-Reset: 60|X-RateLimit-Limit: -1":             0,
+		"X-Ratelimit-Remaining: 0.0|X-Ratelimit-Reset: 9":                                   9 * s,
+		"X-RateLimit-Remaining: 0, 1400|X-RateLimit-Reset: 1, 1419704":                      s,
+		"RateLimit-Remaining: 0;w=60|RateLimit-Reset: 30":                                   30 * s,
+		`RateLimit: "day";r=900;t=80000, "burst";r=0;t=4`:                                   4 * s,
+		`RateLimit: "day";r=900;t=80000`:                                                    0,
+		"X-RateLimit-Requests-Remaining: 0|X-RateLimit-Requests-Reset: 1798000007000":       7 * s,
+		"x-ratelimit-remaining-requests: 0|x-ratelimit-reset-requests: 6m0s":                360 * s,
+		"X-Rate-Limit-Requests-Left: 0|X-Rate-Limit-Time-Reset-Ms: 15000":                   15 * s,
+		"x-ms-user-quota-remaining: 0|x-ms-user-quota-resets-after: 00:01:05":               65 * s,
+		"X-HubSpot-RateLimit-Remaining: 0|X-HubSpot-RateLimit-Interval-Milliseconds: 10000": 10 * s,
+	} {
+		for _, status := range []int{200, 202, 404} {
+			assert.Equal(t, want, judge(retry("POST", "/orders"), reply(status, "", strings.Split(headers, "|")...)).RetryAfter, "%d %s", status, headers)
+		}
+	}
+}
+
 func FuzzAnyReplyGetsASoundVerdict(f *testing.F) {
 	f.Add(307, "Location", "//api.example.com/../x", "")
 	f.Add(429, "Retry-After", "Inf", "")
