@@ -75,11 +75,24 @@ func (r *reader) joinPreset(api *API, key string) {
 	secrets := slices.Concat(defaults.Record.Redact, preset.Record.Redact, api.Record.Redact)
 	slices.Sort(secrets)
 	api.Record.Redact = slices.Compact(secrets)
+	r.settleCredentials(api, key)
 
 	switch {
 	case r.lines[key+".outcomes[0]"] != 0:
 		api.Outcomes = slices.Concat(api.Outcomes, preset.Outcomes)
 	case len(api.Outcomes) > 0: // else the entry has cleared them
 		api.Outcomes = slices.Concat(preset.Outcomes, defaults.Outcomes)
+	}
+}
+
+// settleCredentials lets the later layer win where a preset tells accounts apart by credentials that are also refreshed.
+func (r *reader) settleCredentials(api *API, key string) {
+	byCredential := func(s Selector) bool { return s == Selector(FromCredential) }
+	switch {
+	case r.lines[key+".partition_by"] != 0 || !slices.ContainsFunc(api.Preset.API().PartitionBy, byCredential):
+	case r.lines[key+".retry.refresh_headers"] == 0:
+		api.Retry.RefreshHeaders = nil // those of the defaults
+	case len(api.Retry.RefreshHeaders) > 0:
+		api.PartitionBy = slices.DeleteFunc(slices.Clone(api.PartitionBy), byCredential)
 	}
 }

@@ -93,6 +93,29 @@ func TestAPresetsProbeFollowsTheEntrysOwnHost(t *testing.T) {
 	require.Equal(t, "https://api.stripe.com/healthcheck", mustParse(t, "apis: [{preset: stripe}]").APIs[0].ProbeURL())
 }
 
+func TestPresetsTellAccountsApart(t *testing.T) {
+	for _, name := range Presets() {
+		require.NotEmpty(t, name.API().PartitionBy, name)
+	}
+	entry := func(text string) *API { return mustParse(t, text).APIs[0] }
+	require.Equal(t, Limit{Rate: 1, Burst: 20, Wait: time.Second}, entry("apis: [{preset: slack_webhooks}]").Limit)
+	require.Zero(t, entry("apis: [{preset: slack_webhooks, limit: {rate: 0, burst: 0}}]").Limit.Rate)
+	require.Empty(t, entry("apis: [{preset: github, partition_by: []}]").PartitionBy)
+
+	own := entry("apis: [{preset: stripe, retry: {refresh_headers: [Authorization]}}]")
+	require.Equal(t, []Selector{"header:Stripe-Account", "header:Stripe-Context"}, own.PartitionBy)
+	require.Equal(t, []string{"Authorization"}, own.Retry.RefreshHeaders)
+
+	const refreshing = "defaults: {retry: {refresh_headers: [Authorization]}}\n"
+	inherited := entry(refreshing + "apis: [{preset: hubspot}]")
+	require.Equal(t, []Selector{"credential"}, inherited.PartitionBy)
+	require.Empty(t, inherited.Retry.RefreshHeaders)
+	require.NotEmpty(t, entry(refreshing+"apis: [{preset: salesforce}]").Retry.RefreshHeaders)
+
+	_, err := Parse("p", []byte("apis: [{preset: hubspot, partition_by: [credential], retry: {refresh_headers: [Authorization]}}]"), nil)
+	require.ErrorContains(t, err, "cannot be used beside")
+}
+
 func TestMistakesWithPresets(t *testing.T) {
 	for text, want := range map[string]string{
 		"apis: [{preset: strpe}]":                             `p:1: apis[0].preset: "strpe" is not a choice here; did you mean "stripe"?`,

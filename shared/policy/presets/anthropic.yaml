@@ -1,6 +1,7 @@
 # Source: anthropic-sdk-typescript, src/client.ts.
 name: anthropic
 match: ["https://api.anthropic.com"]
+partition_by: [credential]
 outcomes:
   # A spending cap, which no backoff outlasts.
   - {status: 429, body_contains: enforced_spend_limit_reached, outcome: permanent}

@@ -1,8 +1,8 @@
 # Source: aws-sdk-go-v2, aws/retry/standard.go and service/s3/internal/customizations/handle_200_error.go.
-# An entry has one breaker, so give each service its own entry and match.
 # A signature lasts minutes: to retry later than that, add the sigv4 transform.
 name: aws
 match: ["https://*.amazonaws.com", "https://*.api.aws"]
+partition_by: [host] # a service in a region, or a bucket. Not the access key, which a role changes for each session
 outcomes:
   - status: [400, 403, 409, 429, 503, 509]
     error_code:

@@ -1,6 +1,7 @@
 # Source: octokit/plugin-throttling.js, src/index.ts.
 name: github
 match: ["https://api.github.com", "https://uploads.github.com"]
+partition_by: [credential]
 outcomes:
   - {status: [403, 429], body_contains: secondary rate, outcome: transient, retry_after: 1m}
   # The wait is in X-RateLimit-Reset.

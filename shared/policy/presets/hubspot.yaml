@@ -1,6 +1,7 @@
 # Source: developers.hubspot.com/docs/api-reference/error-handling.
 name: hubspot
 match: ["https://api.hubapi.com", "https://api.hubspot.com", "https://api-eu1.hubapi.com"]
+partition_by: [credential]
 outcomes:
   - {status: 429, json: {policyName: DAILY}, outcome: transient, retry_after: 1h}
   - {status: 429, outcome: transient, retry_after: 10s} # the burst limit's window

@@ -1,6 +1,7 @@
 # Sources: developers.openai.com/docs/guides/error-codes; openai-node, src/client.ts.
 name: openai
 match: ["https://api.openai.com", "https://*.api.openai.com"]
+partition_by: [credential, "header:OpenAI-Organization", "header:OpenAI-Project"]
 outcomes:
   # No wait mends these: the money has run out, or one request is over a whole minute's limit.
   - status: 429

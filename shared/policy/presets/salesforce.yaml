@@ -1,6 +1,7 @@
 # Sources: the REST API Developer Guide, "Status Codes and Error Responses"; jsforce, src/request.ts, src/soap.ts and src/api/bulk.ts.
 name: salesforce
 match: ["https://*.my.salesforce.com"]
+partition_by: [host] # the org
 outcomes:
   # SOAP sends each of these as a 500, which says nothing of Salesforce's health.
   - {status: [403, 500, 503], error_code: REQUEST_LIMIT_EXCEEDED, outcome: transient, trips_breaker: false, retry_after: 5m}

@@ -1,6 +1,7 @@
 # Sources: shopify.dev/docs/api/usage/response-codes; the GraphQL error codes in shopify.dev's API reference.
 name: shopify
 match: ["https://*.myshopify.com"]
+partition_by: [host] # the shop
 outcomes:
   # GraphQL reports failures inside a 200. A throttled operation is not run.
   - {path: "*/graphql.json", status: 200, error_code: THROTTLED, outcome: transient, retry_after: 2s}

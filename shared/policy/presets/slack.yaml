@@ -1,6 +1,7 @@
 # Sources: the errors common to all Web API methods, as slack_kit publishes them (priv/docs/common_errors.json); @slack/web-api, WebClient.
 name: slack
 match: ["https://slack.com/api/*", "https://www.slack.com/api/*"]
+partition_by: [credential] # a token belongs to one workspace
 outcomes:
   # Slack reports nearly every failure inside a 200.
   - {status: 200, json: {ok: false}, error_code: [ratelimited, rate_limited, team_added_to_org, org_login_required], outcome: transient}

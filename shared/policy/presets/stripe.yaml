@@ -1,6 +1,7 @@
 # Sources: docs.stripe.com/error-low-level; stripe-node, src/RequestSender.ts.
 name: stripe
 match: ["https://api.stripe.com", "https://files.stripe.com"]
+partition_by: [credential, "header:Stripe-Account", "header:Stripe-Context"] # a platform uses one key for all its connected accounts
 outcomes:
   # The first request with this key is still running, and may yet be applied.
   - {status: 409, error_code: idempotency_key_in_use, outcome: unknown}

@@ -10,6 +10,7 @@ match:
   - https://lookups.twilio.com
   - https://messaging.twilio.com
   - https://studio.twilio.com
+partition_by: [credential]
 outcomes:
   # The sender's queue is full, and drains at the carrier's pace.
   - {status: [400, 429], error_code: 21611, outcome: transient, retry_after: 1m}
