@@ -128,7 +128,7 @@ func (a *app) buildRecorder() (err error) {
 		return err
 	}
 	if o.Ephemeral {
-		recording.Reachable = a.uplink.Reachable
+		recording.Reachable = a.uplink.AwaitReachable
 	}
 	a.recorder = record.New(recording)
 	return nil

@@ -29,8 +29,8 @@ type Options struct {
 	Tracer trace.Tracer
 	Logs   *redact.LogFilter // is told the credentials of calls
 
-	// Reachable is set when the disk dies with the agent. It says whether the collector takes records now.
-	Reachable func() bool
+	// Reachable is set when the disk dies with the agent. It says whether the collector takes records, and may wait a moment to find out.
+	Reachable func(context.Context) bool
 	// Copy gets each encoded record without its sealed request. It must not block, or keep the slice.
 	Copy func(record []byte)
 }
@@ -92,7 +92,7 @@ func (r *Recorder) promise(ctx context.Context, e *Exchange) (shipped <-chan str
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	if r.options.Reachable != nil && !r.options.Reachable() {
+	if r.options.Reachable != nil && !r.options.Reachable(ctx) {
 		return nil, ErrUnreachable
 	}
 	d := newDraft()

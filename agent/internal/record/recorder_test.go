@@ -152,7 +152,7 @@ func TestOnlyPlainCallsMayBeEvicted(t *testing.T) {
 
 func TestPromisesOnAnEphemeralDisk(t *testing.T) {
 	reachable := false
-	recorder, s := newRecorder(t, Options{Reachable: func() bool { return reachable }})
+	recorder, s := newRecorder(t, Options{Reachable: func(context.Context) bool { return reachable }})
 	require.ErrorIs(t, recorder.Promise(t.Context(), exchange()), ErrUnreachable)
 	require.Zero(t, s.Stats().Records[spool.Urgent])
 

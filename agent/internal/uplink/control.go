@@ -22,6 +22,7 @@ func (u *Uplink) runControl(ctx context.Context, agent Agent) {
 			return // still connected, as far as records go
 		default:
 		}
+		u.noteLoss()
 		if u.connected.Swap(false) {
 			wait.Reset()
 			lastFailure = ""

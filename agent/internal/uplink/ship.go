@@ -36,6 +36,7 @@ func (u *Uplink) runShipper(ctx context.Context, lane spool.Lane) {
 			u.failing.Store(false)
 			wait.Reset()
 		default:
+			u.noteLoss()
 			if !u.failing.Swap(true) && u.Connected() {
 				u.log.Warn("the collector did not take a batch of records; they stay in the spool", "error", err)
 			}

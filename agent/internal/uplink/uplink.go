@@ -64,6 +64,7 @@ type Uplink struct {
 	streaming atomic.Bool // a stream is open, though it may not have been accepted yet
 	connected atomic.Bool
 	failing   atomic.Bool               // the last export failed
+	lost      atomic.Pointer[time.Time] // when it last stopped being reachable
 	exporting atomic.Pointer[time.Time] // since when urgent records have been on their way
 }
 
