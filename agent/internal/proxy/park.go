@@ -76,12 +76,29 @@ func (c *parkable) NetConn() net.Conn { return c.Conn }
 func (c *parkable) CloseWrite() error { return upstream.CloseWrite(c.Conn) }
 
 // sleep waits, under the server's idle deadline, for the next request or for ctx to end.
-func (c *parkable) sleep(ctx context.Context) (spoke bool) {
+func (c *parkable) sleep(ctx context.Context, under *peeked) (spoke bool) {
 	stop := context.AfterFunc(ctx, func() { c.Conn.Close() })
+	defer c.step.Store(serving)
+	if under != nil {
+		n, _ := under.Read(c.first[:])
+		under.head = c.first[:n]
+		return stop() && n == 1
+	}
 	n, _ := c.Conn.Read(c.first[:])
 	c.woke = stop() && n == 1
-	c.step.Store(serving)
 	return c.woke
+}
+
+// beneathTLS returns the connection under an idle TLS one, on which a wait takes no buffer and little stack; or nil.
+func (c *parkable) beneathTLS() *peeked {
+	secure, ok := c.Conn.(*tls.Conn)
+	if !ok {
+		return nil
+	}
+	if under, ok := secure.NetConn().(*peeked); ok && len(under.head) == 0 && shedBuffers(secure) {
+		return under
+	}
+	return nil
 }
 
 // parking makes the connections of a listener parkable.
@@ -119,15 +136,15 @@ func (p *Proxy) watch(conn net.Conn, state http.ConnState) {
 		c.step.Store(answered)
 		p.watchOpened(conn, state)
 	case ok && state == http.StateClosed && c.step.Load() == parked:
-		go p.park(c, p.options.Pipeline.Rest(p.callers.of(c)))
+		go p.park(c, c.beneathTLS(), p.options.Pipeline.Rest(p.callers.of(c)))
 	default:
 		p.callers.watch(conn, state)
 		p.watchOpened(conn, state)
 	}
 }
 
-func (p *Proxy) park(c *parkable, wake func()) {
-	spoke := c.sleep(p.draining)
+func (p *Proxy) park(c *parkable, under *peeked, wake func()) {
+	spoke := c.sleep(p.draining, under)
 	wake()
 	if !spoke || !c.back.give(c) {
 		c.Close()

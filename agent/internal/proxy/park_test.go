@@ -2,8 +2,11 @@ package proxy
 
 import (
 	"bufio"
+	"bytes"
+	"crypto/tls"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -93,4 +96,47 @@ func TestAParkedConnectionEndsWhenIdleOrAtShutdown(t *testing.T) {
 		_, err := replies.ReadByte()
 		require.ErrorIs(t, err, io.EOF)
 	}
+}
+
+func TestAParkedTLSConnectionShedsItsBuffersAndLosesNoByte(t *testing.T) {
+	v, r := newVendor(t, false), newRig(t, Limits{}, nil)
+	r.list(t, v)
+	r.waiting.Add(maxWaiting)
+	_, transport := r.client(t, r.bundle(t, v))
+	transport.TLSClientConfig.ServerName = "127.0.0.1"
+	raw := say(t, r.front, fmt.Sprintf("CONNECT %s HTTP/1.1\r\nHost: api\r\n\r\n", v.Listener.Addr()))
+	_, err := io.ReadFull(raw, make([]byte, len(established)))
+	require.NoError(t, err)
+	wire := &gathering{Conn: raw}
+	conn := tls.Client(wire, transport.TLSClientConfig)
+	require.NoError(t, conn.Handshake())
+	require.True(t, shedBuffers(tls.Client(nil, nil)), "crypto/tls has renamed its buffers")
+
+	wire.held = new(bytes.Buffer)
+	replies := bufio.NewReader(conn)
+	for _, early := range []int{0, 1, 5, 20, 1 << 10, 0} { // bytes of the next record that come with a request
+		_, _ = io.WriteString(conn, post(v.Server, "first"))
+		first := wire.held.Len()
+		_, _ = io.WriteString(conn, post(v.Server, "second"))
+		_, err = raw.Write(wire.held.Next(first + early))
+		require.NoError(t, err)
+		echoed(t, replies, "ok")
+		r.awaitParked(t)
+		_, err = wire.held.WriteTo(raw)
+		require.NoError(t, err)
+		echoed(t, replies, "ok")
+	}
+}
+
+// gathering keeps what is written, once it has somewhere to.
+type gathering struct {
+	net.Conn
+	held *bytes.Buffer
+}
+
+func (g *gathering) Write(p []byte) (int, error) {
+	if g.held == nil {
+		return g.Conn.Write(p)
+	}
+	return g.held.Write(p)
 }
