@@ -2,6 +2,7 @@ package hangup
 
 import (
 	"net"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -29,9 +30,21 @@ func check(conn *net.TCPConn) State {
 // closedOnThisHost finds a close that cannot arrive, because it is queued behind unsent bytes.
 // From another host, such a close shows once that host gives up and a keep-alive draws a reset.
 func closedOnThisHost(conn *net.TCPConn) bool {
+	a, known := otherEnd(conn)
+	return known && a.Inode == 0 && a.State != unix.BPF_TCP_ESTABLISHED
+}
+
+func user(conn *net.TCPConn) string {
+	if a, known := otherEnd(conn); known && a.Inode != 0 {
+		return strconv.FormatUint(uint64(a.User), 10)
+	}
+	return ""
+}
+
+func otherEnd(conn *net.TCPConn) (_ answer, known bool) {
 	from, to := conn.RemoteAddr().(*net.TCPAddr).AddrPort(), conn.LocalAddr().(*net.TCPAddr).AddrPort()
 	if original, err := redirect.OriginalDestination(conn); err == nil {
 		to = original
 	}
-	return sockets.orphaned(from, to)
+	return sockets.find(from, to)
 }

@@ -5,3 +5,4 @@ package hangup
 import "net"
 
 func check(*net.TCPConn) State { return Present }
+func user(*net.TCPConn) string { return "" }

@@ -40,8 +40,8 @@ type socketTable struct {
 
 var sockets socketTable
 
-// orphaned reports whether a TCP socket is known here, and its process has closed it.
-func (t *socketTable) orphaned(from, to netip.AddrPort) bool {
+// find describes a TCP socket, if it is here.
+func (t *socketTable) find(from, to netip.AddrPort) (_ answer, known bool) {
 	q := question{Family: unix.AF_INET6, Protocol: unix.IPPROTO_TCP, States: ^uint32(0), ID: socketID{Cookie: ^uint64(0)}}
 	q.NlMsghdr = unix.NlMsghdr{Len: uint32(binary.Size(q)), Type: unix.SOCK_DIAG_BY_FAMILY, Flags: unix.NLM_F_REQUEST}
 	if from.Addr().Unmap().Is4() {
@@ -53,7 +53,7 @@ func (t *socketTable) orphaned(from, to netip.AddrPort) bool {
 	copy(q.ID.To[:], to.Addr().Unmap().AsSlice())
 
 	a, err := t.ask(q)
-	return err == nil && a.Type == unix.SOCK_DIAG_BY_FAMILY && a.Inode == 0 && a.State != unix.BPF_TCP_ESTABLISHED
+	return a, err == nil && a.Type == unix.SOCK_DIAG_BY_FAMILY
 }
 
 func (t *socketTable) ask(q question) (a answer, err error) {

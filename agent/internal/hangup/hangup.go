@@ -16,14 +16,21 @@ const (
 
 // Check never waits. It sees through wrappers that have a NetConn method, as TLS does.
 func Check(conn net.Conn) State {
+	if tcp := tcpOf(conn); tcp != nil {
+		return check(tcp)
+	}
+	return Present
+}
+
+func tcpOf(conn net.Conn) *net.TCPConn {
 	for {
 		switch c := conn.(type) {
 		case *net.TCPConn:
-			return check(c)
+			return c
 		case interface{ NetConn() net.Conn }:
 			conn = c.NetConn()
 		default:
-			return Present
+			return nil
 		}
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/outrigger-io/outrigger/agent/internal/hangup"
 	"github.com/outrigger-io/outrigger/agent/internal/pipeline"
 	"github.com/outrigger-io/outrigger/agent/internal/trust"
 	"github.com/outrigger-io/outrigger/shared/control"
@@ -31,7 +32,7 @@ const (
 // meet decides whether to open a connection whose ClientHello has been seen.
 func (p *Proxy) meet(client *peeked, to pipeline.Destination, hello greeting, pol *policy.Policy) trust.Visit {
 	return p.trust.Meet(trust.Client{
-		Host: to.Host, Port: to.Port, Address: addressOf(client.RemoteAddr()).Addr().String(),
+		Host: to.Host, Port: to.Port, Address: addressOf(client.RemoteAddr()).Addr().String(), User: hangup.User(client),
 		Hello: hello.fingerprint, Resumes: bytes.Contains(client.head, []byte(ticketMark)),
 	}, pol.Insists(to.Host, to.Port) == nil, time.Now())
 }

@@ -9,8 +9,10 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -189,4 +191,23 @@ func TestATicketSetsApartATrustingClientThatLooksTheSame(t *testing.T) {
 	require.Equal(t, opened, fateOf(trusting, v.URL))
 	require.Eventually(t, func() bool { return fateOf(distrustful, v.URL) == tunnelled }, 20*time.Second, time.Millisecond)
 	require.Equal(t, opened, fateOf(trusting, v.URL))
+}
+
+func TestOneUsersRefusalsLeaveAnotherProtected(t *testing.T) {
+	if runtime.GOOS != "linux" || os.Getuid() != 0 {
+		testenv.Skip(t, "running as a second user takes root on Linux")
+	}
+	v, r := newVendor(t, true), newRig(t, Limits{}, nil)
+	r.list(t, v)
+	refusing := curl(t, r, v, v.caFile, false)
+	require.Equal(t, lost, refusing())
+	r.awaitRefusal(t)
+	require.Equal(t, tunnelled, refusing())
+
+	other := exec.CommandContext(t.Context(), testenv.Tool(t, "curl", "curl"), "-qsSik", "--proxy", r.front, "--noproxy", "", v.URL)
+	other.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: 65534, Gid: 65534}}
+	reply, err := other.CombinedOutput()
+	require.NoError(t, err, "%s", reply)
+	require.Contains(t, strings.ToLower(string(reply)), "outrigger-call-id")
+	require.Equal(t, tunnelled, refusing())
 }

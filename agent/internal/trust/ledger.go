@@ -1,10 +1,10 @@
 // Package trust remembers which clients refuse the agent's certificate, so that they can be tunnelled.
 //
 // The choice to open or tunnel comes before the handshake, so a client is known only by its
-// address and its ClientHello. One that refuses is tunnelled for a while, and is then tried again
+// address, its user and its ClientHello. One that refuses is tunnelled for a while, and is then tried again
 // with one connection. Each try that fails costs a call, so each wait is four times the last.
 //
-// Two programs with one TLS stack may look alike. While such a client is also seen to accept the
+// Two programs with one user and TLS stack may look alike. While such a client is also seen to accept the
 // certificate, it takes more refusals to tunnel it, and the waits are short.
 package trust
 
@@ -34,6 +34,7 @@ type Client struct {
 	Host    string `json:"host"`
 	Port    string `json:"port"`
 	Address string `json:"address"` // without the port
+	User    string `json:"user"`    // its process's, if that is on this host
 	Hello   string `json:"hello"`   // from Fingerprint
 	// Resumes tells that it holds a session ticket of the agent's, and so once got through a handshake.
 	Resumes bool `json:"resumes"`
