@@ -23,6 +23,7 @@ spec:
         - --startup-wait=10s
         - --spool-size=512MiB
         - --ephemeral # leave out if outrigger-state is a persistent volume
+        - --trust-helper
       ports:
         - {name: outrigger-admin, containerPort: 7482}
       startupProbe:
@@ -47,6 +48,21 @@ spec:
         - {name: outrigger-state, mountPath: /var/lib/outrigger}
         - {name: outrigger-trust, mountPath: /var/run/outrigger/trust}
         - {name: outrigger-identity, mountPath: /var/run/outrigger/identity, readOnly: true}
+    # SSL_CERT_FILE replaces the image's roots, so this adds them to that file. Have one for each image.
+    - name: outrigger-roots-0
+      image: buildpack-deps:curl
+      command: [/var/run/outrigger/trust/outrigger-agent, roots, /var/run/outrigger/trust]
+      workingDir: /
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 7480
+        runAsGroup: 7480
+        allowPrivilegeEscalation: false
+        readOnlyRootFilesystem: true
+        capabilities: {drop: [ALL]}
+        seccompProfile: {type: RuntimeDefault}
+      volumeMounts:
+        - {name: outrigger-trust, mountPath: /var/run/outrigger/trust}
   containers:
     - name: app
       image: buildpack-deps:curl

@@ -18,11 +18,19 @@ func testLanguages(t *testing.T, _ *vendor) {
 		"java 17": "java Trust",
 		"go":      "./get",
 		"ruby":    work + "/languages/bin/ruby get.rb",
-		"php":     work + "/languages/bin/php -d curl.cainfo=$SSL_CERT_FILE get.php", // as docs/clients.md says
+		"php":     work + "/languages/bin/php get.php",
 		"curl":    `curl -fsS -w '%header{outrigger-call-id}\n' >/tmp/ids -o /dev/null -o /dev/null -o /dev/null -o /dev/null`,
 	}
 	n := protected(t, "languages")
-	n.deploy(t, 1, pod{command: thenIdle("true")})
+	n.deploy(t, 1, pod{command: thenIdle("true"), annotations: "outrigger.io/memory-limit: 200Mi"})
+	for command, want := range map[string]string{
+		"node -p process.noDeprecation":                        "true",
+		"java -XshowSettings:properties -version 2>&1":         "shop = own",
+		work + "/languages/bin/php -i":                         "memory_limit => 77M",
+		"curl -fsS http://127.0.0.1:7482/metrics | grep limit": `part="limit"} 2.097152e+08`,
+	} {
+		require.Contains(t, n.kubectl(t, "exec", "deployment/shop", "-c", "app", "--", "sh", "-c", command), want, "the image's options, and the agent's limit")
+	}
 	for name, client := range clients {
 		t.Run(name, func(t *testing.T) {
 			command := client + urls

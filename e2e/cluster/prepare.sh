@@ -68,9 +68,10 @@ pack_app() {
 	cp /etc/ssl/certs/java/cacerts "$root/etc/ssl/certs/java"
 	keytool -importcert -noprompt -file "$work/private-ca.crt" -keystore "$root/etc/ssl/certs/java/cacerts" -storepass changeit 2>/dev/null
 	cp "$testdata"/*.{py,js,rb,php} "$root/app"
+	echo 'memory_limit = 77M' >"$root/app/own.ini"
 	go build -o "$root/app/" "$testdata/get"
 	"$work/languages/bin/javac" -d "$root/app" e2e/sdks/testdata/Trust.java
-	pack app '"Env": ["PATH=/usr/bin"], "WorkingDir": "/app", "User": "1000"'
+	pack app '"Env": ["PATH=/usr/bin", "NODE_OPTIONS=--no-deprecation", "JAVA_TOOL_OPTIONS=-Dshop=own", "PHP_INI_SCAN_DIR=:/app"], "WorkingDir": "/app", "User": "1000"'
 }
 
 [ -x "$work/debian/usr/sbin/runc" ] || fetch_runtime

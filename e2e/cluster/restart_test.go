@@ -70,10 +70,13 @@ func TestUpgrade(t *testing.T) {
 	v.await(t, n, orders, answer.promised)
 	require.Equal(t, "localhost/outrigger-agent:released", agentImage())
 
+	// This restarts the one ClickHouse, and until it is back the pod rightly promises nothing.
 	helm(t, "upgrade", chart, "--reset-then-reuse-values", "--set", "image.tag=test")
 	require.True(t, before == secrets(), "the upgrade changed a Secret")
 	v.awaitMore(t, n, 10, answer.promised)
+	refused := len(v.answers(n, answer.refused))
 	n.restart(t)
 	require.Equal(t, "localhost/outrigger-agent:test", agentImage())
+	t.Logf("%d calls got no promise during the upgrade, and %d after it", refused, len(v.answers(n, answer.refused))-refused)
 	v.recover(t, n)
 }

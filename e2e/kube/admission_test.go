@@ -77,8 +77,8 @@ spec:
       env: [{name: NO_PROXY, value: db}, {name: JAVA_TOOL_OPTIONS, value: -Xmx1g}, {name: SSL_CERT_FILE, value: /own.pem}, {name: HTTPS_PROXY, value: "http://squid:3128"},
         {name: NODE_OPTIONS, value: --no-warnings}, {name: PYTHONPATH, value: /app}]
     - {name: hidden, image: app, envFrom: [{configMapRef: {name: settings}}]}`)
-		require.Equal(t, []string{"outrigger-agent", "outrigger-roots-0", "migrate"}, names(p.Spec.InitContainers))
-		require.Equal(t, "http://127.0.0.1:7480", values(p.Spec.InitContainers[2])["https_proxy"])
+		require.Equal(t, []string{"outrigger-agent", "outrigger-roots-0", "outrigger-roots-1", "migrate"}, names(p.Spec.InitContainers))
+		require.Equal(t, "http://127.0.0.1:7480", values(p.Spec.InitContainers[3])["https_proxy"])
 
 		own, hidden := values(p.Spec.Containers[0]), values(p.Spec.Containers[1])
 		require.Subset(t, strings.Split(own["NO_PROXY"], ","), []string{"db", ".svc", ".cluster.local", apiServerIP})
@@ -98,6 +98,15 @@ spec:
 		require.Equal(t, "/var/run/outrigger/trust/python:/app", own["PYTHONPATH"])
 		require.NotContains(t, hidden, "PYTHONPATH", "it would replace the image's")
 		require.Equal(t, "/var/run/outrigger/trust/python", hidden["PYTHONUSERBASE"])
+		require.NotContains(t, own, "OUTRIGGER_NODE_OPTIONS", "its env replaces the image's")
+		require.NotContains(t, own, "JDK_JAVA_OPTIONS")
+		for reader, env := range map[int]map[string]string{1: values(p.Spec.InitContainers[3]), 2: hidden} {
+			saved := p.Spec.InitContainers[reader].Command[4]
+			require.Equal(t, saved+"/NODE_OPTIONS", env["OUTRIGGER_NODE_OPTIONS"])
+			require.Regexp(t, "^:"+saved+"/php-0:.*:/var/run/outrigger/trust/php$", env["PHP_INI_SCAN_DIR"])
+			require.Regexp(t, " @"+saved+"/JDK_JAVA_OPTIONS$", env["JDK_JAVA_OPTIONS"])
+		}
+		require.Equal(t, p.Spec.Containers[1].EnvFrom, p.Spec.InitContainers[2].EnvFrom)
 
 		for _, mount := range p.Spec.Containers[0].VolumeMounts {
 			require.True(t, mount.ReadOnly && (mount.Name == "outrigger-trust" || mount.Name == "outrigger-loader" || strings.HasPrefix(mount.Name, "kube-api-access")), mount.Name)
@@ -128,7 +137,7 @@ spec:
 		require.Empty(t, warnings)
 		env := values(p.Spec.Containers[0])
 		require.Contains(t, env, "https_proxy")
-		for _, name := range []string{"NODE_OPTIONS", "PYTHONPATH", "PYTHONUSERBASE"} {
+		for _, name := range []string{"NODE_OPTIONS", "PYTHONPATH", "PYTHONUSERBASE", "PHP_INI_SCAN_DIR"} {
 			require.NotContains(t, env, name)
 		}
 	})
@@ -179,12 +188,13 @@ spec:
 
 	t.Run("the hand-written sidecar is the injected one", func(t *testing.T) {
 		byHand, _ := c.admit(t, "plain", readFile(t, filepath.Join(harness.Root(t), "deploy/kubernetes/sidecar.yaml")))
-		injected, _ := c.admit(t, "labelled", "metadata: {annotations: {outrigger.io/image-roots: disabled}}")
+		injected, _ := c.admit(t, "labelled", "metadata: {}")
 		comparable := func(p corev1.Pod) string {
 			agent := p.Spec.InitContainers[0]
 			agent.Image, agent.VolumeMounts = "", agent.VolumeMounts[:3]
 			agent.Args = slices.DeleteFunc(agent.Args, func(arg string) bool { return strings.HasPrefix(arg, "--startup-wait") })
-			return encode(t, agent)
+			reader := p.Spec.InitContainers[1]
+			return encode(t, []any{agent, reader.Name, reader.Command[:3], reader.SecurityContext})
 		}
 		require.JSONEq(t, comparable(injected), comparable(byHand))
 	})

@@ -47,7 +47,10 @@ var clients = map[string]func(*testing.T) []string{
 		return []string{testenv.Tool(t, "java", "default-jdk-headless"), "-XX:TieredStopAtLevel=1", "testdata/Client.java"}
 	},
 	"node": func(t *testing.T) []string { return []string{testenv.Tool(t, "node", "nodejs"), "testdata/client.mjs"} },
-	"go":   func(*testing.T) []string { return []string{os.Args[0], goClientArgument} },
+	"php": func(t *testing.T) []string {
+		return []string{testenv.Tool(t, "php", "php-cli php-curl"), "testdata/client.php"}
+	},
+	"go": func(*testing.T) []string { return []string{os.Args[0], goClientArgument} },
 }
 
 // runClients has real programs call over HTTPS, knowing nothing but their environment.

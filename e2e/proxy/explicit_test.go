@@ -17,7 +17,7 @@ func TestThroughTheProxy(t *testing.T) {
 	s.runCases(t)
 	t.Run("hello with the CONNECT", s.eagerHello)
 	// Go proxies no loopback address, so its turn as a program comes in the network namespace.
-	s.runClients(t, []string{harness.Bin(t, "outrigger"), "exec", "--dir", stack.Dir, "--"}, "curl", "python", "java", "node")
+	s.runClients(t, []string{harness.Bin(t, "outrigger"), "exec", "--dir", stack.Dir, "--"}, "curl", "python", "java", "node", "php")
 	settings.run(t, stack)
 	s.checkRecords(t)
 }

@@ -108,7 +108,7 @@ func insideNamespace(t *testing.T) {
 	mustRun(t, program, "redirect", "install", "--agent-user", agentUser)
 
 	s.runCases(t)
-	s.runClients(t, withEnvironment(appenv.Settings{TrustDir: dir}), "curl", "python", "java", "go", "node")
+	s.runClients(t, withEnvironment(appenv.Settings{TrustDir: dir}), "curl", "python", "java", "go", "node", "php")
 	t.Run("the server speaks first", s.serverSpeaksFirst)
 	t.Run("unlisted TLS", s.unlistedTLS)
 	if hasIPv6 {

@@ -4,6 +4,7 @@
 package appenv
 
 import (
+	"cmp"
 	"net/netip"
 	"net/url"
 	"path/filepath"
@@ -31,6 +32,7 @@ const (
 	JavaOptions             // space-separated; both sides' options are kept
 	NodeOptions             // the same
 	SearchPath              // colon-separated; both sides' directories are kept
+	ScanPath                // the same, with ours last, and an empty entry for PHP's own
 )
 
 // Variable is one row of the table.
@@ -47,6 +49,7 @@ type Settings struct {
 	NoProxy    []string // hosts, .domains and CIDR ranges reached directly
 	NodeLoader string   // a file that is sure to hold NodeLoader; without one, Node gets no hook
 	JavaStore  string   // in place of the agent's JavaStoreFile
+	PHPRoots   string   // in place of the agent's BundleFile
 
 	// KeepJavaVariable puts Java's options in NewerJavaVariable, when JavaVariable has a value that cannot be seen.
 	KeepJavaVariable bool
@@ -86,6 +89,8 @@ func Variables(s Settings, lookup func(name string) string) []Variable {
 	// The rest of a path with a colon would be searched from the working directory.
 	if hooks := filepath.Join(s.TrustDir, pythonHooks); !strings.Contains(hooks, ":") {
 		add(SearchPath, hooks, "PYTHONPATH")
+		add(ScanPath, ":"+filepath.Join(s.TrustDir, phpHooks), PHPScanVariable)
+		add(Switch, cmp.Or(s.PHPRoots, filepath.Join(s.TrustDir, BundleFile)), phpRootsVariable)
 	}
 	return append(table, javaVariables(s, direct, lookup)...)
 }
@@ -103,12 +108,24 @@ func (v Variable) AddTo(own string) (string, bool) {
 		return own, true
 	case v.Kind == SearchPath:
 		return v.Value + ":" + own, true // our sitecustomize runs the application's
+	case v.Kind == ScanPath && strings.Contains(":"+own+":", v.Value+":"):
+		return own, true
+	case v.Kind == ScanPath:
+		return own + v.Value, true // the last setting wins
 	case v.Kind != JavaOptions && v.Kind != NodeOptions:
 		return own, own == v.Value
 	case strings.Contains(own, v.Value):
 		return own, true
 	}
 	return v.Value + " " + own, true // the last setting of an option wins
+}
+
+// WhenEmpty is the value for an application that sets the variable to nothing, which tells PHP to scan no directory.
+func (v Variable) WhenEmpty() string {
+	if v.Kind == ScanPath {
+		return strings.TrimPrefix(v.Value, ":")
+	}
+	return v.Value
 }
 
 func hostList(lists ...string) (hosts []string) {

@@ -22,7 +22,9 @@ func apply(s Settings, own map[string]string) map[string]string {
 
 func TestOwnValuesAreAddedToOrKept(t *testing.T) {
 	env := apply(settings, map[string]string{"no_proxy": "db, .svc", "JAVA_TOOL_OPTIONS": "-Xmx1g", "SSL_CERT_FILE": "/own.pem",
-		"NODE_OPTIONS": "--no-warnings", "PYTHONPATH": "/app"})
+		"NODE_OPTIONS": "--no-warnings", "PYTHONPATH": "/app", PHPScanVariable: "/ini"})
+	require.Equal(t, "/ini:/my trust/php", env[PHPScanVariable])
+	require.Equal(t, ":/my trust/php", apply(settings, nil)[PHPScanVariable])
 	require.Equal(t, `--require "/my cache/loader.cjs" --no-warnings`, env["NODE_OPTIONS"])
 	require.Equal(t, "/my trust/python:/app", env["PYTHONPATH"])
 	require.Equal(t, "db,.svc", env["no_proxy"])
@@ -38,8 +40,8 @@ func TestOwnValuesAreAddedToOrKept(t *testing.T) {
 
 func TestTransparentModeNamesNoProxy(t *testing.T) {
 	for _, v := range Variables(Settings{TrustDir: "/trust", NoProxy: []string{".svc"}}, func(string) string { return "" }) {
-		require.Contains(t, []Kind{Trust, JavaOptions, SearchPath}, v.Kind)
-		require.NotContains(t, v.Value, "roxy")
+		require.Contains(t, []Kind{Trust, JavaOptions, SearchPath, ScanPath, Switch}, v.Kind)
+		require.NotRegexp(t, "(?i)proxy|http:", v.Name+v.Value)
 	}
 }
 

@@ -13,7 +13,7 @@ const (
 	pythonHooks = "python"
 )
 
-//go:embed hooks/node/*.cjs hooks/python/*.py hooks/python/user/site-packages/outrigger*
+//go:embed hooks/node/*.cjs hooks/php/*.ini hooks/python/*.py hooks/python/user/site-packages/outrigger*
 var hooks embed.FS
 
 // NodeLoader is what Node preloads. It loads the hook if it can.
@@ -24,7 +24,7 @@ var NodeLoader string
 // NodeLoaderFile is its place among the Hooks.
 const NodeLoaderFile = "node/loader.cjs"
 
-// Hooks are the files that an agent publishes in its trust directory for Node and Python.
+// Hooks are the files that an agent publishes in its trust directory for Node, Python and PHP.
 func Hooks() (fs.FS, error) { return fs.Sub(hooks, "hooks") }
 
 // HookLinks maps the symbolic links that go beside the Hooks to their targets.

@@ -12,6 +12,7 @@ import (
 	"github.com/outrigger-io/outrigger/agent/internal/app"
 	"github.com/outrigger-io/outrigger/agent/internal/certs"
 	"github.com/outrigger-io/outrigger/agent/internal/redirect"
+	"github.com/outrigger-io/outrigger/shared/appenv"
 	"github.com/outrigger-io/outrigger/shared/version"
 )
 
@@ -40,9 +41,15 @@ func newCommand(serve func(app.Options) error) *cobra.Command {
 
 // rootsCommand succeeds whatever it finds, since a pod waits for it.
 func rootsCommand() *cobra.Command {
-	return &cobra.Command{
+	var image string
+	roots := &cobra.Command{
 		Use: "roots TRUST_DIR", Short: "Add the roots of the image that this runs in to an agent's trust files.", Args: cobra.ExactArgs(1),
 		Run: func(command *cobra.Command, args []string) {
+			if image != "" {
+				if err := appenv.Image(image).Save(); err != nil {
+					command.Println("cannot save the image's options:", err)
+				}
+			}
 			if added, err := certs.AddImageRoots(args[0]); err != nil {
 				command.Println("cannot add the image's roots:", err)
 			} else {
@@ -50,6 +57,8 @@ func rootsCommand() *cobra.Command {
 			}
 		},
 	}
+	roots.Flags().StringVar(&image, "save-options", "", "Also save the image's options for Node, Java and PHP in this `directory`.")
+	return roots
 }
 
 // readVariables sets each flag that was not given from its variable.

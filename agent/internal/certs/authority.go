@@ -90,7 +90,7 @@ func Open(o Options) (*Authority, error) {
 		slog.Warn("cannot bring the trust files up to date", "error", err)
 	}
 	if err := publishHooks(o.PublishDir, a.ca.Certificate); err != nil {
-		slog.Warn("cannot publish the hooks, so some Node and Python clients may miss the agent", "error", err)
+		slog.Warn("cannot publish the hooks, so some Node, Python and PHP clients may miss the agent", "error", err)
 	}
 	return a, nil
 }

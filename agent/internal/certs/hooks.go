@@ -9,7 +9,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/appenv"
 )
 
-// publishHooks writes the hooks for Node and Python, and the CA that they add to a client's own roots.
+// publishHooks writes the hooks for Node, Python and PHP, and the CA that they add to a client's own roots.
 func publishHooks(dir string, chain [][]byte) error {
 	var ca []byte
 	for _, der := range chain {

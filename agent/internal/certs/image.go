@@ -82,7 +82,7 @@ func AddImageRoots(dir string) (int, error) {
 }
 
 func imagePEMRoots() (roots [][]byte) {
-	files := slices.Clone(systemBundles)
+	files := slices.Concat(systemBundles, appenv.PHPRoots())
 	for _, v := range appenv.Variables(appenv.Settings{}, os.Getenv) {
 		if v.Kind == appenv.Trust {
 			files = append(files, os.Getenv(v.Name))

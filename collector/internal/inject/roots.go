@@ -19,8 +19,8 @@ func (s *sidecar) setImageRoots(value string) error {
 	return nil
 }
 
-// addRootReaders keeps what the application trusts. The trust variables replace an image's
-// roots, which cannot be seen from here, so the agent's program runs once in each image to fetch them.
+// addRootReaders keeps what the application trusts. Our variables replace an image's roots
+// and options, which cannot be seen from here, so the agent's program runs once in each image to fetch them.
 func (s *sidecar) addRootReaders() {
 	s.agent.Args = append(s.agent.Args, "--trust-helper")
 	var readers []corev1.Container
@@ -28,7 +28,8 @@ func (s *sidecar) addRootReaders() {
 		reader := s.helper("", c.Image)
 		reader.ImagePullPolicy = c.ImagePullPolicy
 		reader.WorkingDir = "/" // the image's may be closed to our user
-		reader.Command = []string{path.Join(s.TrustDir, appenv.HelperFile), "roots", s.TrustDir}
+		reader.Command = []string{path.Join(s.TrustDir, appenv.HelperFile), "roots", s.TrustDir, "--save-options", string(s.imageOf(c))}
+		reader.EnvFrom = c.EnvFrom
 		reader.VolumeMounts = append(slices.DeleteFunc(slices.Clone(c.VolumeMounts), s.holdsNoRoots), corev1.VolumeMount{Name: trustVolume, MountPath: s.TrustDir})
 		if !slices.ContainsFunc(readers, func(r corev1.Container) bool { return reflect.DeepEqual(r, reader) }) {
 			readers = append(readers, reader)

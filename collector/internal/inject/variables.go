@@ -31,9 +31,9 @@ func (s *sidecar) connect(p *patch, path string, c corev1.Container) {
 
 	var added []corev1.EnvVar
 	var kept []string
-	for _, v := range appenv.Variables(settings, env.literal) {
+	for _, v := range s.keepImageOptions(env, appenv.Variables(settings, env.literal)) {
 		switch i := env.index(v.Name); {
-		case v.Kind == appenv.SearchPath && s.noHooks:
+		case (v.Kind == appenv.SearchPath || v.Kind == appenv.ScanPath) && s.noHooks:
 		case v.Kind == appenv.SearchPath && i < 0:
 			// Setting PYTHONPATH would replace the image's, without which the application may not start.
 			if env.index(pythonUserBase) < 0 {
@@ -55,6 +55,8 @@ func (s *sidecar) connect(p *patch, path string, c corev1.Container) {
 			added = append(added, corev1.EnvVar{Name: v.Name, Value: v.Value})
 		case c.Env[i].ValueFrom != nil:
 			kept = append(kept, v.Name)
+		case c.Env[i].Value == "":
+			p.add(path+"/env/"+strconv.Itoa(i)+"/value", v.WhenEmpty())
 		default:
 			if value, ok := v.AddTo(c.Env[i].Value); ok {
 				p.add(path+"/env/"+strconv.Itoa(i)+"/value", value)

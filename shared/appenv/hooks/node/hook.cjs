@@ -3,6 +3,8 @@
 // leaves alone every socket that is not an HTTP client's.
 "use strict";
 
+require("./restart.cjs");
+
 const channels = require("diagnostics_channel");
 const http = require("http");
 const net = require("net");

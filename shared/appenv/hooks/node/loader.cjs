@@ -2,5 +2,6 @@
 try {
   if (process.env.OUTRIGGER_NODE_HOOK) require(process.env.OUTRIGGER_NODE_HOOK);
 } catch (error) {
+  if (error.outriggerHandedOver) throw error;
   console.error("outrigger: this process's calls may miss the agent: " + String(error.message).split("\n")[0]);
 }

@@ -42,8 +42,11 @@ func (c *execCommand) Run() error {
 	if settings.JavaStore, err = joinJavaStore(program, c.Command, settings.TrustDir); err != nil {
 		fmt.Fprintf(os.Stderr, "outrigger: Java will trust either the agent or its own roots, not both: %v\n", err)
 	}
+	if settings.PHPRoots, err = joinPHPRoots(settings.TrustDir); err != nil {
+		fmt.Fprintf(os.Stderr, "outrigger: PHP will not trust all the roots that its ini files name: %v\n", err)
+	}
 	for _, v := range appenv.Variables(settings, os.Getenv) {
-		value, err := combine(v, os.Getenv(v.Name))
+		value, err := combine(v)
 		if err != nil {
 			return fmt.Errorf("add to %s: %w", v.Name, err)
 		}
@@ -85,7 +88,11 @@ func (c *execCommand) settings() (appenv.Settings, error) {
 
 // combine adds to the value that the command would have had. Only one proxy can
 // be named, and that is the agent.
-func combine(v appenv.Variable, own string) (string, error) {
+func combine(v appenv.Variable) (string, error) {
+	own, set := os.LookupEnv(v.Name)
+	if set && own == "" {
+		return v.WhenEmpty(), nil
+	}
 	if value, ok := v.AddTo(own); ok {
 		return value, nil
 	}

@@ -47,6 +47,19 @@ func joinBundles(ownFile, agentFile string) (string, error) {
 	return keepFile("joined.pem", slices.Concat(own, []byte("\n"), agent), 0o600, append([]string{filepath.Dir(agentFile)}, cacheDirs()...))
 }
 
+// joinPHPRoots returns a file with the agent's bundle and the roots that PHP's own settings name.
+func joinPHPRoots(trustDir string) (bundle string, problems error) {
+	bundle = filepath.Join(trustDir, appenv.BundleFile)
+	for _, own := range appenv.PHPRoots() {
+		if joined, err := joinBundles(own, bundle); err != nil {
+			problems = errors.Join(problems, err)
+		} else {
+			bundle = joined
+		}
+	}
+	return bundle, problems
+}
+
 // keepFile stores data in the first of dirs that will take it. The file is named
 // by its content, because nothing is left to delete it when the command ends.
 func keepFile(name string, data []byte, mode os.FileMode, dirs []string) (string, error) {
