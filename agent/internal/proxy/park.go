@@ -136,14 +136,43 @@ func (p *Proxy) watch(conn net.Conn, state http.ConnState) {
 		c.step.Store(answered)
 		p.watchOpened(conn, state)
 	case ok && state == http.StateClosed && c.step.Load() == parked:
-		go p.park(c, c.beneathTLS(), p.options.Pipeline.Rest(p.callers.of(c)))
+		p.park(c)
 	default:
 		p.callers.watch(conn, state)
 		p.watchOpened(conn, state)
 	}
 }
 
-func (p *Proxy) park(c *parkable, under *peeked, wake func()) {
+func (p *Proxy) park(c *parkable) {
+	under, wake := c.beneathTLS(), p.options.Pipeline.Rest(p.callers.of(c))
+	resume := func() { p.resume(c, under, wake) }
+	socket := bareSocket(c.Conn)
+	if under != nil {
+		socket = bareSocket(under)
+	}
+	if socket == nil || !p.doorbell.await(socket, time.Now().Add(p.options.Limits.Idle), resume) {
+		go resume()
+	}
+}
+
+// bareSocket is nil if bytes may be waiting above the socket.
+func bareSocket(conn net.Conn) *net.TCPConn {
+	switch c := conn.(type) {
+	case *net.TCPConn:
+		return c
+	case *peeked:
+		if len(c.head) == 0 {
+			return bareSocket(c.Conn)
+		}
+	case *parkable:
+		if !c.woke {
+			return bareSocket(c.Conn)
+		}
+	}
+	return nil
+}
+
+func (p *Proxy) resume(c *parkable, under *peeked, wake func()) {
 	spoke := c.sleep(p.draining, under)
 	wake()
 	if !spoke || !c.back.give(c) {

@@ -54,6 +54,7 @@ type Proxy struct {
 	forwarder *goproxy.ProxyHttpServer
 	tls       *tls.Config
 	callers   callers
+	doorbell  doorbell // of parked connections
 
 	trust     *trust.Ledger
 	refusals  trust.File
@@ -137,6 +138,7 @@ func (p *Proxy) Serve(listener net.Listener) error {
 func (p *Proxy) listen(listener net.Listener) net.Listener {
 	p.options.Pipeline.Avoid(addressOf(listener.Addr()))
 	p.start.Do(func() {
+		p.doorbell.start(p.draining)
 		// These end only by Shutdown.
 		go func() { _ = p.inner.Serve(parking{p.opened, p, p.opened}) }()
 		go func() { _ = p.front.Serve(p.woken) }()

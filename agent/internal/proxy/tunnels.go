@@ -76,6 +76,7 @@ func (p *Proxy) follow() {
 				t.(*tunnel).follow(pol, now)
 			}
 			p.closeOutdated(now)
+			p.doorbell.expire(now)
 			p.saveRefusals()
 		}
 	}
