@@ -24,6 +24,7 @@ type monitorParts struct {
 func (p *parts) wireMonitor() (err error) {
 	p.Pauses = holds.NewPauses(p.Admin, p.Redis)
 	p.Dispatcher.AddGate(func(api *policy.API) dispatch.Hold { return dispatch.Hold{Reason: p.Pauses.Hold(api)} })
+	p.wirePartitionGates()
 	p.Go("follow pauses", func(ctx context.Context) error { return p.Pauses.Run(ctx, p.Log) })
 	p.Go("move backlogs", (&follow.Follower{Engine: p.Retry, Log: p.Log, Redis: p.Redis, Pauses: p.Pauses}).Run)
 

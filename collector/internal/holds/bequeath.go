@@ -16,6 +16,9 @@ func (p *Pauses) Bequeath(ctx context.Context, api string, heirs []string) error
 	if len(heirs) == 0 {
 		return nil
 	}
+	if err := p.bequeathPartitions(ctx, api, heirs); err != nil {
+		return err
+	}
 	latest, err := p.latest.Reload(ctx)
 	if err != nil || !latest[api].Paused {
 		return err

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/outrigger-io/outrigger/collector/internal/mirror"
 	"github.com/outrigger-io/outrigger/collector/internal/model"
@@ -16,24 +17,34 @@ import (
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
-// Pauses knows the APIs whose retries a person has paused.
+// Pauses knows the APIs and partitions whose retries a person has paused.
 type Pauses struct {
-	admin  *admin.Admin
-	latest *mirror.Mirror[map[string]model.Pause]
+	admin      *admin.Admin
+	latest     *mirror.Mirror[map[string]model.Pause]
+	partitions *mirror.Mirror[map[string]model.PartitionPauses]
 }
 
 // NewPauses returns Pauses that hold everything until they have been read.
 func NewPauses(store *admin.Admin, client redis.UniversalClient) *Pauses {
-	return &Pauses{admin: store, latest: mirror.New("pauses", client, store.LatestPauses)}
+	return &Pauses{
+		admin: store, latest: mirror.New("pauses", client, store.LatestPauses),
+		partitions: mirror.New("the pauses of partitions", client, store.LatestPartitionPauses),
+	}
 }
 
 // Run follows what other collectors change, until the context ends.
-func (p *Pauses) Run(ctx context.Context, log *slog.Logger) error { return p.latest.Follow(ctx, log) }
+func (p *Pauses) Run(ctx context.Context, log *slog.Logger) error {
+	var group errgroup.Group
+	group.Go(func() error { return p.latest.Follow(ctx, log) })
+	group.Go(func() error { return p.partitions.Follow(ctx, log) })
+	return group.Wait()
+}
 
 // Loaded reports whether ClickHouse has been read. Until then Status knows nothing.
 func (p *Pauses) Loaded() bool {
 	_, loaded := p.latest.Get()
-	return loaded
+	_, partitionsLoaded := p.partitions.Get()
+	return loaded && partitionsLoaded
 }
 
 // Status answers from memory. It is zero for an API that is not paused.

@@ -14,28 +14,33 @@ import (
 // freshFor is how old an attempt may be and still speak for its API now. It allows for an agent's clock.
 const freshFor = time.Minute
 
-// news is what a batch of attempts says of the pace that each API can take.
-type news map[string]schedule.News
+// news is what a batch of attempts says of the pace that each partition can take.
+type news map[model.Account]schedule.News
 
 // land notes the end of a claim's flight.
 func (n news) land(row *model.Row, h *lifecycle.History, claim model.Claim, api *policy.API, now time.Time) {
-	of := n[h.Origin.API]
+	account := h.Line().Account()
+	of := n[account]
 	repeatable := api != nil && h.Repeatable(api, now)
 	of.Landings = append(of.Landings, schedule.Landing{ClaimID: claim.ClaimID, Sign: signOf(row, repeatable), Age: now.Sub(claim.At)})
-	n[h.Origin.API] = of
+	n[account] = of
 }
 
-// hold notes an API's own Retry-After, less what of it passed while the record waited in a spool.
+// hold notes an API's own Retry-After or exhausted quota, less what of it passed while the record waited in a spool.
 func (n news) hold(row *model.Row, now time.Time) {
 	until := notBefore(row, now)
-	if until.IsZero() || row.Outcome != call.Transient && row.Outcome != call.Unknown {
+	if until.IsZero() || row.Unlisted {
 		return
 	}
 	if wait := until.Sub(now) - max(age(row, now)-freshFor, 0); wait > 0 {
-		of := n[row.API]
+		of := n[accountOf(row)]
 		of.RetryAfter = max(of.RetryAfter, wait)
-		n[row.API] = of
+		n[accountOf(row)] = of
 	}
+}
+
+func accountOf(row *model.Row) model.Account {
+	return model.Account{API: row.API, Partition: row.Partition}
 }
 
 func signOf(row *model.Row, repeatable bool) schedule.Sign {

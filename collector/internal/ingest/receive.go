@@ -48,11 +48,11 @@ func (r *Receiver) Receive(ctx context.Context, rows []model.Row) (strays int, e
 	for _, row := range rows {
 		if row.Kind != call.KindRetry {
 			attempts = append(attempts, row)
+			learnt.hold(&row, now)
 			if row.Promised {
 				facts = append(facts, promise(&row, now))
-				learnt.hold(&row, now)
 			} else if tookWrite(&row, now) && p.API(row.API) != nil {
-				r.Schedule.NoteLiveWrite(row.API)
+				r.Schedule.NoteLiveWrite(accountOf(&row))
 			}
 			if row.Outcome == call.Delivered && row.DuplicateOf != uuid.Nil {
 				deliveredTwins = append(deliveredTwins, row.ID)

@@ -59,7 +59,8 @@ func (m *Maintenance) duties() []duty {
 		duty{"look again at calls that wait for credentials", time.Second, m.loginWaker()},
 		duty{"forget calls that are no longer owed", time.Minute, m.compactOwed},
 		duty{"write down the results of retries", 500 * time.Millisecond, func(ctx context.Context) error { return m.Audit.SettleResults(ctx, m.Engine) }},
-		duty{"publish queue holds", time.Second, m.publishHolds},
+		duty{"publish holds", time.Second, (&publisher{Maintenance: m}).pass},
+		duty{"look again at partitions that were held", time.Second, m.unparker()},
 	)
 }
 

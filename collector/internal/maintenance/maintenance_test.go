@@ -46,9 +46,9 @@ func TestAnEmptiedRedisIsRebuilt(t *testing.T) {
 	require.NoError(t, reconciler.pass(t.Context()))
 	require.NoError(t, r.Redis.FlushAll(t.Context()).Err())
 	require.NoError(t, reconciler.pass(t.Context()))
-	sizes, err := r.Schedule.Sizes(t.Context(), []model.Queue{retrytest.Queue})
+	sizes, err := r.Schedule.Survey(t.Context(), []model.Line{{Queue: retrytest.Queue}}, r.Now())
 	require.NoError(t, err)
-	require.Equal(t, len(rows), sizes[retrytest.Queue])
+	require.Equal(t, len(rows), sizes[model.Line{Queue: retrytest.Queue}].Entries)
 }
 
 func TestTheSweeperFoldsOrphanedFactsAndExpiresHeldCalls(t *testing.T) {

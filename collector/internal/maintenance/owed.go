@@ -14,7 +14,7 @@ const owedAPage = 10000
 
 // eachOwed visits the waiting calls that the filter selects, a page at a time.
 func (m *Maintenance) eachOwed(ctx context.Context, filter model.OwedFilter, visit func([]model.Owed) error) error {
-	if len(filter.Queues) == 0 {
+	if len(filter.Queues)+len(filter.Lines) == 0 {
 		return nil
 	}
 	for after := uuid.Nil; ; {

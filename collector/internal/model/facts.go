@@ -33,6 +33,7 @@ type Origin struct {
 	Stamp
 	Verdict
 	API, Method string
+	Partition   call.Partition
 	Size        uint64 // of the request's body
 	Keyed       bool
 	Promised    bool // retries follow by themselves

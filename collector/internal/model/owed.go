@@ -31,6 +31,7 @@ type CallState struct {
 	Key
 	Facts        uint32 // how many rows were folded
 	API          string
+	Partition    call.Partition
 	State        call.State
 	Reason       call.Reason
 	RetryCount   uint32
@@ -47,6 +48,7 @@ type CallState struct {
 type Original struct {
 	Key
 	API, Method, URL string
+	Partition        call.Partition
 	Status           uint16
 	Outcome          call.Outcome
 	Cause            call.Cause
@@ -92,7 +94,7 @@ type CallResult struct {
 
 // Owed is a call that waits for a retry.
 type Owed struct {
-	Queue
+	Line
 	ID           uuid.UUID
 	DueAt        time.Time
 	Unauthorized bool // it waits for fresh credentials
@@ -101,6 +103,7 @@ type Owed struct {
 // OwedFilter selects waiting calls. Every condition that is set must hold.
 type OwedFilter struct {
 	Queues          []Queue // any of these
+	Lines           []Line  // in place of Queues
 	OwedBefore      time.Time
 	DueAfter, DueBy time.Time
 	Unauthorized    *bool

@@ -74,7 +74,7 @@ func (e *Engine) Settle(ctx context.Context, ids []uuid.UUID) error {
 			states = append(states, h.CallState(d.facts, next))
 			entries = append(entries, schedule.EntryOf(h, next))
 			for _, queue := range h.Left {
-				entries = append(entries, schedule.Entry{Queue: queue, ID: h.Origin.ID, Ended: true})
+				entries = append(entries, schedule.Entry{Line: model.Line{Queue: queue, Partition: h.Origin.Partition}, ID: h.Origin.ID, Ended: true})
 			}
 		}
 		if err := e.conclude(ctx, concluded); err != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -198,20 +199,21 @@ func TestCallsThatWaitForCredentialsAreNotLeasedAgain(t *testing.T) {
 }
 
 func TestABacklogDrainsThroughARedisThatCannotHoldIt(t *testing.T) {
-	for _, eviction := range []string{"noeviction", "allkeys-lru"} {
+	for _, eviction := range []string{"noeviction", "allkeys-lru", "allkeys-lru with no room"} {
 		t.Run(eviction, func(t *testing.T) {
 			const calls = 5000
-			s := newSite(t, crm, "", healthy, "--maxmemory-policy", eviction, "--latency-tracking", "no")
+			rule, _, _ := strings.Cut(eviction, " ")
+			s := newSite(t, crm, "", healthy, "--maxmemory-policy", rule, "--latency-tracking", "no")
 			used, err := strconv.Atoi(s.Redis.(*redis.Client).InfoMap(t.Context(), "memory").Item("Memory", "used_memory"))
 			require.NoError(t, err)
-			// Enough for the connections and a part of the calls, and without eviction not even that.
-			limit := map[string]int{"noeviction": 1, "allkeys-lru": used + 400<<10}[eviction]
+			// Enough for the connections and a part of the calls, or not even that.
+			limit := max(map[string]int{"allkeys-lru": used + 400<<10}[eviction], 1)
 			require.NoError(t, s.Redis.ConfigSet(t.Context(), "maxmemory", strconv.Itoa(limit)).Err())
 			s.Receive(owed("crm", calls)...)
 			s.start()
 			s.await(calls, "state = 'success'")
 			require.Len(t, s.handedTo("crm"), calls)
-			require.True(t, s.Schedule.ShortOfMemory() || eviction != "noeviction")
+			require.True(t, s.Schedule.ShortOfMemory() || limit > 1)
 		})
 	}
 }

@@ -29,7 +29,7 @@ type batch struct {
 	api    *policy.API
 	queue  model.Queue
 	sender string
-	leased []uuid.UUID
+	lots   []schedule.Lot
 	slots  *fleet.Slots
 	placer *lifecycle.Placer
 
@@ -37,11 +37,13 @@ type batch struct {
 	added     []model.Fact // releases and ends, recorded once the rest are out
 	unsettled []uuid.UUID  // leased, but with something other than a send to do
 	moved     []schedule.Entry
+	surplus   map[call.Partition]int // how many were put back for want of a place in the window
 }
 
 // candidate is a call that is due.
 type candidate struct {
 	*lifecycle.Call
+	turn     int // among its batch's leased calls
 	place    int // among its batch's slots
 	envelope model.Envelope
 	claim    model.Claim
@@ -53,14 +55,17 @@ func (c *candidate) entry(next lifecycle.Step) schedule.Entry {
 
 func (b *batch) findDue(known map[model.Key][]model.Fact) {
 	now := b.Now()
-	for _, id := range b.leased {
-		switch h, ok := lifecycle.Fold(known[model.Key{ID: id, Workload: b.queue.Workload}]); {
-		case !ok || h.Queue() != b.queue:
-			b.moved = append(b.moved, schedule.Entry{Queue: b.queue, ID: id, Ended: true})
-		case !h.Open() || !lifecycle.Decide(&h, b.policy, now).Send:
-			b.unsettled = append(b.unsettled, id)
-		default:
-			b.due = append(b.due, &candidate{Call: &lifecycle.Call{History: h}})
+	for _, lot := range b.lots {
+		line := model.Line{Queue: b.queue, Partition: lot.Partition}
+		for _, id := range lot.IDs {
+			switch h, ok := lifecycle.Fold(known[model.Key{ID: id, Workload: b.queue.Workload}]); {
+			case !ok || h.Line() != line:
+				b.moved, b.unsettled = append(b.moved, schedule.Entry{Line: line, ID: id, Ended: true}), append(b.unsettled, id)
+			case !h.Open() || !lifecycle.Decide(&h, b.policy, now).Send:
+				b.unsettled = append(b.unsettled, id)
+			default:
+				b.due = append(b.due, &candidate{Call: &lifecycle.Call{History: h}, turn: len(b.due)})
+			}
 		}
 	}
 }
@@ -87,15 +92,15 @@ func (b *batch) reserve(bytes int64) int64 {
 	return bytes
 }
 
-// sendClaimed hands to agents the calls whose claims stand among the facts read back. It releases the other claims, and returns them.
-func (b *batch) sendClaimed(ctx context.Context, known map[model.Key][]model.Fact, claimedAt time.Time, startWithin time.Duration) (unsent []model.Claim) {
+// sendClaimed hands to agents the calls whose claims stand among the facts read back. It releases the other claims, and returns their calls.
+func (b *batch) sendClaimed(ctx context.Context, known map[model.Key][]model.Fact, claimedAt time.Time, startWithin time.Duration) (unsent []*candidate) {
 	for _, c := range b.due {
 		cause := call.CauseAgentBusy
 		if lifecycle.MaySend(c.claim, known[c.Origin.Key], b.policy, b.Now()) {
 			cause = b.handOver(c, claimedAt.Add(c.StartWithin(startWithin, b.api, c.claim.At)))
 		}
 		if cause != "" {
-			b.added, unsent = append(b.added, lifecycle.Release(c.claim, cause, b.Now(), 0)), append(unsent, c.claim)
+			b.added, unsent = append(b.added, lifecycle.Release(c.claim, cause, b.Now(), 0)), append(unsent, c)
 		}
 	}
 	b.claims.Add(ctx, int64(len(b.due)), metric.WithAttributes(attribute.String("api", b.api.Name)))

@@ -35,7 +35,7 @@ func newRig(t *testing.T, retry string) (*retrytest.Rig, *Dispatcher) {
 // loadRound takes a round of these calls as far as their envelopes.
 func loadRound(t *testing.T, d *Dispatcher, ids ...uuid.UUID) (*round, *batch) {
 	p := d.Policy.Current()
-	b := &batch{Dispatcher: d, policy: p, api: p.API("crm"), queue: retrytest.Queue, sender: "shop", leased: ids}
+	b := &batch{Dispatcher: d, policy: p, api: p.API("crm"), queue: retrytest.Queue, sender: "shop", lots: []schedule.Lot{{IDs: ids, Places: len(ids)}}}
 	r := &round{Dispatcher: d, batches: []*batch{b}}
 	require.NoError(t, r.load(t.Context()))
 	return r, b
@@ -58,14 +58,9 @@ func TestARoundLoadsOnlyTheLargeCallsThatAnAgentHasRoomFor(t *testing.T) {
 	require.False(t, b.moved[0].Ended)
 }
 
-func TestASmallBidLeavesItsShareToTheRest(t *testing.T) {
-	var bids []bid
-	for _, most := range []int{5000, 0, 10, 700} {
-		bids = append(bids, bid{Draw: schedule.Draw{Most: most}})
-	}
-	bids, leftSome := share(bids, 1000)
-	require.Equal(t, []schedule.Draw{{Most: 10}, {Most: 495}, {Most: 495}}, drawsOf(bids))
-	require.True(t, leftSome)
+func TestASmallWantLeavesItsShareToTheRest(t *testing.T) {
+	require.Equal(t, []int{495, 0, 10, 495}, fairShares([]int{5000, 0, 10, 700}, 1000))
+	require.Equal(t, []int{1, 0, 1, 0}, fairShares([]int{5000, 0, 10, 1}, 2), "those whose turn it is")
 }
 
 func TestClaimsOutlastASlowRound(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	"go.opentelemetry.io/otel/metric"
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/time/rate"
@@ -49,12 +50,17 @@ type Options struct {
 // Dispatcher sends, a round at a time, from every queue that may flow through an agent of this collector.
 type Dispatcher struct {
 	Options
-	gates    []func(*policy.API) Hold
-	claims   metric.Int64Counter
-	turns    chan struct{}
-	rounds   sync.WaitGroup
-	warnings rate.Sometimes
-	unstored unstored
+	gates          []func(*policy.API) Hold
+	partitionGates []PartitionGate
+	claims         metric.Int64Counter
+	turns          chan struct{}
+	rounds         sync.WaitGroup
+	warnings       rate.Sometimes
+	unstored       unstored
+	flights        flights
+	reader         *ledgerReader // nil while Redis keeps the schedule
+	// busyQueues is how many the latest round drew on.
+	busyQueues int
 	// quietUntil spares Redis the same question about each of very many queues.
 	quietUntil map[model.Queue]time.Time
 	// lastRoundTook is how long the latest round took from its lease to its claims' being read back.
@@ -65,7 +71,7 @@ type Dispatcher struct {
 func New(options Options) (*Dispatcher, error) {
 	claims, err := options.Meter.Int64Counter("outrigger_retry_claims", metric.WithDescription("Retries that this collector has claimed."))
 	return &Dispatcher{
-		Options: options, claims: claims, quietUntil: map[model.Queue]time.Time{},
+		Options: options, claims: claims, quietUntil: map[model.Queue]time.Time{}, flights: flights{byClaim: map[uuid.UUID]flight{}},
 		turns: make(chan struct{}, roundsAtOnce), warnings: rate.Sometimes{Interval: 10 * time.Second},
 	}, err
 }
@@ -89,7 +95,7 @@ func (d *Dispatcher) Run(ctx context.Context) error {
 }
 
 func (d *Dispatcher) tend(ctx context.Context) error {
-	return errors.Join(d.Schedule.Depart(ctx, nil, d.Fleet.Running(), d.flightLife()), d.Schedule.Tend(ctx))
+	return errors.Join(d.Schedule.Depart(ctx, d.flights.renewals(d.Fleet.Running()), d.flightLife()), d.Schedule.Tend(ctx))
 }
 
 // startRound leases what may be sent now, and sends it in the background.
@@ -130,5 +136,5 @@ func (d *Dispatcher) startWithin() time.Duration {
 	return min(control.StartWithin+3*time.Duration(d.lastRoundTook.Load()), time.Minute).Truncate(time.Millisecond)
 }
 
-// flightLife is how long a call keeps its place in its API's window with no word from this collector.
+// flightLife is how long a call keeps its place in its window with no word from this collector.
 func (d *Dispatcher) flightLife() time.Duration { return d.startWithin() + 5*time.Second }

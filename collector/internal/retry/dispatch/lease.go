@@ -5,7 +5,6 @@ import (
 	"context"
 	"maps"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"github.com/outrigger-io/outrigger/collector/internal/model"
@@ -15,39 +14,58 @@ import (
 // With more than manyQueues, one that offers nothing is left alone for quietPerQueue times their number.
 const manyQueues, quietPerQueue = 200, 500 * time.Microsecond
 
+const (
+	// A round looks at so many of a queue's partitions, by how many queues are busy.
+	mostLooks, fewestLooks = 256, 8
+	// keptRoom is the part of the agents' room that partitions with more than a handful in flight leave to the others.
+	keptRoom = 32
+)
+
 // bid is a draw on one queue, with the batch that it would fill.
 type bid struct {
 	schedule.Draw
+	most  int // calls, of all its parts
 	batch *batch
 }
 
-// lease takes a round's worth of due calls, shared fairly among the queues that have any.
+// lease takes a round's worth of due calls, shared fairly among the queues that have any and among their partitions.
 // After an error the round holds those that were taken all the same.
 func (d *Dispatcher) lease(ctx context.Context) (*round, error) {
 	r := &round{Dispatcher: d, began: time.Now()}
+	if standby := d.Schedule.Standby(); standby != nil {
+		return r, d.leaseFromLedger(ctx, r, standby)
+	}
+	d.reader = nil
 	queues, err := d.Schedule.Queues(ctx)
 	if err != nil {
 		return r, err
 	}
-	terms := schedule.Terms{Now: d.Now(), Burst: max(500*time.Millisecond, 2*d.betweenRounds()), Life: d.flightLife()}
+	terms := schedule.Terms{
+		Now: d.Now(), Burst: max(500*time.Millisecond, 2*d.betweenRounds()), Life: d.flightLife(),
+		Looks: min(max(roundCalls/max(d.busyQueues, 1), fewestLooks), mostLooks),
+	}
 	bids := d.bids(queues, r.began)
 	offers, offerErr := d.Schedule.Offers(ctx, drawsOf(bids), terms)
-	for i := range bids {
-		if bids[i].Most = offers[i]; offers[i] == 0 && len(queues) > manyQueues {
+	var held []model.Line
+	more := false
+	for i, offer := range offers {
+		held, more = append(held, bids[i].accept(offer)...), more || offer.More
+		if len(offer.Parts) == 0 && len(queues) > manyQueues {
 			d.quietUntil[bids[i].Queue] = r.began.Add(time.Duration(len(queues)) * quietPerQueue)
 		}
 	}
+	parkErr := d.Schedule.Park(ctx, held)
 	bids, leftSome := share(bids, roundCalls)
-	if leftSome {
+	if d.busyQueues = len(bids); leftSome || parkErr == nil && (len(held) > 0 || more) {
 		d.Schedule.Wake()
 	}
 	leased, err := d.Schedule.Lease(ctx, drawsOf(bids), terms)
 	for i, bid := range bids {
-		if bid.batch.leased = leased[i]; len(leased[i]) > 0 {
+		if bid.batch.lots = leased[i]; len(leased[i]) > 0 {
 			r.batches = append(r.batches, bid.batch)
 		}
 	}
-	return r, cmp.Or(offerErr, err)
+	return r, cmp.Or(offerErr, parkErr, err)
 }
 
 // bids returns one for each queue that may flow through an agent here, in a random order.
@@ -64,28 +82,18 @@ func (d *Dispatcher) bids(queues []model.Queue, now time.Time) (bids []bid) {
 		if hold.Blocks() {
 			continue
 		}
-		draw := schedule.Draw{Queue: queue, Most: d.Fleet.Room(sender, api.Name), Rate: api.Retry.Rate}
-		if hold.Trial { // which is outside the rate
-			draw.Most, draw.Rate = min(draw.Most, api.Breaker.HalfOpenTrialCalls), 0
+		draw := schedule.Draw{Queue: queue, Room: d.Fleet.Room(sender, api.Name), Rate: api.Retry.Rate}
+		if len(api.PartitionBy) > 0 {
+			draw.Kept = keptRoom
 		}
-		if draw.Most > 0 {
-			bids = append(bids, bid{draw, &batch{Dispatcher: d, policy: p, api: api, queue: queue, sender: sender}})
+		if hold.Trial { // which is outside the rate
+			draw.Room, draw.Rate = min(draw.Room, api.Breaker.HalfOpenTrialCalls), 0
+		}
+		if draw.Room > 0 {
+			bids = append(bids, bid{Draw: draw, batch: &batch{Dispatcher: d, policy: p, api: api, queue: queue, sender: sender}})
 		}
 	}
 	return bids
-}
-
-// share cuts the bids down to so many calls in all. Each gets an equal part, and what a small one leaves goes to the rest.
-func share(bids []bid, calls int) (kept []bid, leftSome bool) {
-	bids = slices.DeleteFunc(bids, func(b bid) bool { return b.Most == 0 })
-	bids, leftSome = bids[:min(len(bids), calls)], len(bids) > calls
-	slices.SortStableFunc(bids, func(a, b bid) int { return cmp.Compare(a.Most, b.Most) })
-	for i := range bids {
-		part := min(bids[i].Most, calls/(len(bids)-i))
-		leftSome = leftSome || part < bids[i].Most
-		bids[i].Most, calls = part, calls-part
-	}
-	return bids, leftSome
 }
 
 func drawsOf(bids []bid) []schedule.Draw {

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -44,7 +45,9 @@ func (r *round) send(ctx context.Context) error {
 func (r *round) load(ctx context.Context) error {
 	var ids []uuid.UUID
 	for _, b := range r.batches {
-		ids = append(ids, b.leased...)
+		for _, lot := range b.lots {
+			ids = append(ids, lot.IDs...)
+		}
 	}
 	known, err := r.Ledger.Facts(ctx, ids)
 	if err != nil {
@@ -93,6 +96,7 @@ func (r *round) claimAndSend(ctx context.Context) error {
 	var claims []model.Fact
 	var entries []schedule.Entry
 	for _, b := range r.batches {
+		b.keepToPlaces()
 		for _, c := range b.due {
 			c.claim = c.Claim(b.sender, now, now.Add(startWithin+b.api.Retry.Timeout+reportWithin))
 			claims, entries = append(claims, c.claim), append(entries, c.entry(lifecycle.Step{Due: c.claim.Expires}))
@@ -109,12 +113,12 @@ func (r *round) claimAndSend(ctx context.Context) error {
 	r.Schedule.Put(ctx, entries)
 	r.depart(ctx)
 
-	unsent := map[string]schedule.News{}
+	unsent := map[model.Account]schedule.News{}
 	for _, b := range r.batches {
 		// After an error the claims may be stored all the same. With no facts known, they are all released.
-		for _, claim := range b.sendClaimed(ctx, known, claimedAt, startWithin) {
-			landing := schedule.Landing{ClaimID: claim.ClaimID, Sign: schedule.Unsent}
-			unsent[b.api.Name] = schedule.News{Landings: append(unsent[b.api.Name].Landings, landing)}
+		for _, c := range b.sendClaimed(ctx, known, claimedAt, startWithin) {
+			account, landing := c.Line().Account(), schedule.Landing{ClaimID: c.claim.ClaimID, Sign: schedule.Unsent}
+			unsent[account] = schedule.News{Landings: append(unsent[account].Landings, landing)}
 		}
 	}
 	r.Schedule.Report(ctx, unsent)
@@ -123,16 +127,15 @@ func (r *round) claimAndSend(ctx context.Context) error {
 
 // depart tells the schedule which of the leased calls have been claimed.
 func (r *round) depart(ctx context.Context) {
-	leased, claims := schedule.Flights{}, schedule.Flights{}
+	var departures []schedule.Departure
 	for _, b := range r.batches {
-		leased[b.api.Name] = append(leased[b.api.Name], b.leased...)
-		for _, c := range b.due {
-			if c.claim.ClaimID != uuid.Nil {
-				claims[b.api.Name] = append(claims[b.api.Name], c.claim.ClaimID)
-			}
-		}
+		departures = append(departures, b.departures()...)
 	}
-	_ = r.Schedule.Depart(ctx, leased, claims, r.flightLife()) // otherwise the leases' own flights run out
+	r.flights.add(departures)
+	_ = r.Schedule.Depart(ctx, departures, r.flightLife()) // otherwise the leases' own flights run out
+	if slices.ContainsFunc(departures, func(d schedule.Departure) bool { return d.Dropped > 0 }) {
+		r.Schedule.Wake()
+	}
 }
 
 // finish records what the round did not send.

@@ -44,6 +44,7 @@ func Release(claim model.Claim, cause call.Cause, now time.Time, wait time.Durat
 // Attribute fills in what a retry's row takes from its claim rather than from the agent.
 func (h *History) Attribute(row *model.Row, claim model.Claim, p *policy.Policy) {
 	row.API, row.Workload, row.Attempt, row.RequestID = h.Origin.API, h.Origin.Workload, claim.Attempt, h.askBehind(claim)
+	row.Partition = h.Origin.Partition
 	if api := p.API(row.API); api != nil {
 		row.Owner = api.Owner
 	}

@@ -93,6 +93,11 @@ func (h *History) Queue() model.Queue {
 	return model.Queue{API: h.Origin.API, Workload: h.Origin.Workload}
 }
 
+// Line is its partition's part of that queue.
+func (h *History) Line() model.Line {
+	return model.Line{Queue: h.Queue(), Partition: h.Origin.Partition}
+}
+
 // Unauthorized counts the retries that were refused for their credentials.
 func (h *History) Unauthorized() (n int) {
 	for _, attempt := range h.Retries {
@@ -107,7 +112,7 @@ func (h *History) Unauthorized() (n int) {
 func (h *History) CallState(facts int, next Step) model.CallState {
 	state, reason := h.State()
 	return model.CallState{
-		Key: h.Origin.Key, Facts: uint32(facts), API: h.Origin.API, State: state, Reason: cmp.Or(reason, next.Reason),
+		Key: h.Origin.Key, Facts: uint32(facts), API: h.Origin.API, Partition: h.Origin.Partition, State: state, Reason: cmp.Or(reason, next.Reason),
 		RetryCount: uint32(len(h.Retries)), Outcome: h.Last.Outcome, Status: h.Last.Status, LastErrandID: h.Last.ClaimID,
 		OwedSince: h.owedSince(), DueAt: next.Due, UpdatedAt: h.UpdatedAt, DuplicateOf: h.DuplicateOf(),
 	}

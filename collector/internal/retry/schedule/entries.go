@@ -2,28 +2,21 @@ package schedule
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"maps"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/redis/go-redis/v9"
 
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/collector/internal/retry/lifecycle"
 	"github.com/outrigger-io/outrigger/shared/call"
 )
 
-//go:embed put.lua
-var putSource string
-
-var putScript = redis.NewScript(putSource)
-
 // Entry is a call's place in the schedule.
 type Entry struct {
-	Queue model.Queue
+	Line  model.Line
 	Lane  Lane
 	ID    uuid.UUID
 	Due   time.Time
@@ -32,7 +25,7 @@ type Entry struct {
 
 // EntryOf places a call by its next step.
 func EntryOf(h *lifecycle.History, next lifecycle.Step) Entry {
-	e := Entry{Queue: h.Queue(), Lane: OrdinaryLane, ID: h.Origin.ID, Due: next.Due, Ended: !h.Open()}
+	e := Entry{Line: h.Line(), Lane: OrdinaryLane, ID: h.Origin.ID, Due: next.Due, Ended: !h.Open()}
 	switch {
 	case h.Pending && h.Request.Urgent:
 		e.Lane = UrgentLane
@@ -55,7 +48,7 @@ func (s *Schedule) Put(ctx context.Context, entries []Entry) {
 func (s *Schedule) Restore(ctx context.Context, owed []model.Owed) error {
 	entries := make([]Entry, len(owed))
 	for i, c := range owed {
-		entries[i] = Entry{Queue: c.Queue, Lane: OrdinaryLane, ID: c.ID, Due: c.DueAt}
+		entries[i] = Entry{Line: c.Line, Lane: OrdinaryLane, ID: c.ID, Due: c.DueAt}
 		if c.Unauthorized {
 			entries[i].Lane = LoginLane
 		}
@@ -63,41 +56,38 @@ func (s *Schedule) Restore(ctx context.Context, owed []model.Owed) error {
 	return s.write(ctx, entries, true)
 }
 
-// entriesAScript keeps each command small, since Redis counts its input against its memory.
-const entriesAScript = 500
-
 func (s *Schedule) write(ctx context.Context, entries []Entry, restoring bool) error {
 	byQueue, waiting := map[model.Queue][]Entry{}, map[model.Queue]bool{}
 	for _, e := range entries {
-		byQueue[e.Queue] = append(byQueue[e.Queue], e)
+		byQueue[e.Line.Queue] = append(byQueue[e.Line.Queue], e)
 		if !e.Ended {
-			waiting[e.Queue] = true
+			waiting[e.Line.Queue] = true
 		}
 	}
 	var runs []invocation
 	var queues []model.Queue // of each run
 	for queue, entries := range byQueue {
-		for part := range slices.Chunk(entries, entriesAScript) {
-			args := []any{s.LaneSize(), restoring}
+		for part := range slices.Chunk(entries, itemsAScript) {
+			args := []any{queue.Workload, s.LaneSize(), leastShare, s.queueSize(), time.Now().UnixMilli(), restoring}
 			for _, e := range part {
 				lane := slices.Index(lanes, e.Lane) + 1
 				if e.Ended {
 					lane = 0
 				}
-				args = append(args, string(e.ID[:]), lane, e.Due.UnixMilli())
+				args = append(args, string(e.Line.Partition), string(e.ID[:]), lane, e.Due.UnixMilli())
 			}
-			runs, queues = append(runs, invocation{laneKeys(queue), args}), append(queues, queue)
+			runs, queues = append(runs, invocation{queue.API, args}), append(queues, queue)
 		}
 	}
 	replies, err := s.runAll(ctx, putScript, runs)
 	if err != nil {
 		return err
 	}
-	var spilled []model.Queue
+	var spilled []model.Line
 	for i, reply := range replies {
-		if dropped, _ := reply.Int(); dropped > 0 && !restoring {
-			spilled = append(spilled, queues[i])
+		if partitions, _ := reply.StringSlice(); !restoring {
+			spilled = append(spilled, linesOf(queues[i], partitions)...)
 		}
 	}
-	return errors.Join(s.List(ctx, slices.Collect(maps.Keys(waiting))), s.addTo(ctx, spilledKey, spilled))
+	return errors.Join(s.List(ctx, slices.Collect(maps.Keys(waiting))), s.noteSpilled(ctx, spilled))
 }

@@ -2,47 +2,41 @@ package schedule
 
 import (
 	"context"
-	_ "embed"
 	"slices"
 	"time"
 
 	"github.com/google/uuid"
-	"github.com/redis/go-redis/v9"
 
-	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/collector/internal/model"
 )
 
-// longestHold bounds how long one Retry-After holds all of an API's retries. Its own call waits the whole of it.
+// longestHold bounds how long one Retry-After holds all of a partition's retries. Its own call waits the whole of it.
 const longestHold = time.Hour
 
-var (
-	//go:embed depart.lua
-	departSource string
-	//go:embed report.lua
-	reportSource string
-
-	departScript, reportScript = redis.NewScript(departSource), redis.NewScript(reportSource)
-)
-
-// Flights are ids by API: of calls while they are only leased, and of their claims from then on.
-type Flights map[string][]uuid.UUID
+// Departure is what became of one partition's leased calls.
+type Departure struct {
+	Account model.Account
+	Leased  []uuid.UUID
+	Claims  []uuid.UUID // made for some of them
+	Dropped int         // how many proved not to need sending now
+}
 
 // Depart turns leased calls into the flights of the claims made for them, and gives back the rate of the rest.
 // With nothing leased it renews flights, which run out soon after their agent or collector is gone.
-func (s *Schedule) Depart(ctx context.Context, leased, claims Flights, life time.Duration) error {
+func (s *Schedule) Depart(ctx context.Context, departures []Departure, life time.Duration) error {
+	if standby := s.Standby(); standby != nil {
+		standby.depart(departures, life)
+		return nil
+	}
 	ctx, cancel := context.WithTimeout(ctx, writeLimit)
 	defer cancel()
-	apis := leased
-	if len(leased) == 0 {
-		apis = claims
-	}
-	var runs []invocation
-	for api := range apis {
-		args := []any{life.Milliseconds(), len(leased[api])}
-		for _, id := range slices.Concat(leased[api], claims[api]) {
+	runs := make([]invocation, len(departures))
+	for i, d := range departures {
+		args := []any{string(d.Account.Partition), life.Milliseconds(), d.Dropped, len(d.Leased)}
+		for _, id := range slices.Concat(d.Leased, d.Claims) {
 			args = append(args, string(id[:]))
 		}
-		runs = append(runs, invocation{[]string{paceKey(api), flightsKey(api)}, args})
+		runs[i] = invocation{d.Account.API, args}
 	}
 	_, err := s.runAll(ctx, departScript, runs)
 	return err
@@ -66,76 +60,61 @@ type Landing struct {
 	Age     time.Duration // since the claim
 }
 
-// News is what has been learnt of one API.
+// News is what has been learnt of one partition.
 type News struct {
 	Landings   []Landing
 	RetryAfter time.Duration // holds every retry but those that a person asks for singly
-
-	tookWrite bool
 }
 
-// Report adjusts the pace of each API. It does not fail: flights run out by themselves.
-func (s *Schedule) Report(ctx context.Context, byAPI map[string]News) {
-	if len(byAPI) > 0 && s.report(ctx, byAPI) == nil {
+// Report adjusts the pace of each partition. It does not fail: flights run out by themselves.
+func (s *Schedule) Report(ctx context.Context, byAccount map[model.Account]News) {
+	if standby := s.Standby(); standby != nil {
+		standby.report(byAccount)
+	}
+	if len(byAccount) > 0 && s.report(ctx, byAccount) == nil {
 		s.Wake()
 	}
 }
 
-func (s *Schedule) report(ctx context.Context, byAPI map[string]News) error {
+func (s *Schedule) report(ctx context.Context, byAccount map[model.Account]News) error {
 	ctx, cancel := context.WithTimeout(ctx, writeLimit)
 	defer cancel()
 	var runs []invocation
-	for api, news := range byAPI {
-		args := []any{Handful, min(news.RetryAfter, longestHold).Milliseconds(), news.tookWrite}
+	for account, news := range byAccount {
+		args := []any{string(account.Partition), min(news.RetryAfter, longestHold).Milliseconds()}
 		for _, landing := range news.Landings {
 			args = append(args, string(landing.ClaimID[:]), string(landing.Sign), landing.Age.Milliseconds())
 		}
-		runs = append(runs, invocation{[]string{paceKey(api), flightsKey(api)}, args})
+		runs = append(runs, invocation{account.API, args})
 	}
 	_, err := s.runAll(ctx, reportScript, runs)
 	return err
 }
 
-// NoteLiveWrite tells of a write that the API has just taken from an application, and so ends its rest. It does not block.
-func (s *Schedule) NoteLiveWrite(api string) {
-	if _, noted := s.writes.Load(api); !noted {
-		s.writes.Store(api, true)
+// NoteLiveWrite tells of a write that a partition has just taken from an application, and so ends its rest and its API's.
+// It does not block.
+func (s *Schedule) NoteLiveWrite(account model.Account) {
+	if _, noted := s.writes.Load(account); !noted {
+		s.writes.Store(account, true)
 	}
 }
 
 func (s *Schedule) reportLiveWrites(ctx context.Context) error {
-	news := map[string]News{}
-	for api := range s.writes.Range {
-		s.writes.Delete(api)
-		news[api.(string)] = News{tookWrite: true}
+	ctx, cancel := context.WithTimeout(ctx, writeLimit)
+	defer cancel()
+	byAPI := map[string][]any{}
+	for key := range s.writes.Range {
+		s.writes.Delete(key)
+		account := key.(model.Account)
+		s.standby.tookWrite(account)
+		byAPI[account.API] = append(byAPI[account.API], string(account.Partition))
 	}
-	return s.report(ctx, news)
-}
-
-// Holds returns why each of these APIs' own answers hold its retries, for those that they do.
-func (s *Schedule) Holds(ctx context.Context, apis []string) (map[string]call.Reason, error) {
-	pipe := s.redis.Pipeline()
-	clock, replies := pipe.Time(ctx), make([]*redis.SliceCmd, len(apis))
-	for i, api := range apis {
-		replies[i] = pipe.HMGet(ctx, paceKey(api), "held_until", "rest_until")
-	}
-	if _, err := pipe.Exec(ctx); err != nil {
-		return nil, err
-	}
-	holds := map[string]call.Reason{}
-	for i, api := range apis {
-		var until struct {
-			Held int64 `redis:"held_until"`
-			Rest int64 `redis:"rest_until"`
-		}
-		if err := replies[i].Scan(&until); err != nil {
-			return nil, err
-		}
-		if now := clock.Val().UnixMilli(); until.Held > now {
-			holds[api] = call.ReasonRetryAfter
-		} else if until.Rest > now {
-			holds[api] = call.ReasonUnanswered
+	var runs []invocation
+	for api, partitions := range byAPI {
+		for part := range slices.Chunk(partitions, itemsAScript) {
+			runs = append(runs, invocation{api, part})
 		}
 	}
-	return holds, nil
+	_, err := s.runAll(ctx, writesScript, runs)
+	return err
 }

@@ -2,10 +2,7 @@ package schedule
 
 import (
 	"context"
-	"errors"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/redis/go-redis/v9"
@@ -32,72 +29,55 @@ func (s *Schedule) Epoch(ctx context.Context) (string, error) {
 // Queues returns the queues that may hold calls.
 func (s *Schedule) Queues(ctx context.Context) ([]model.Queue, error) {
 	names, err := s.redis.SMembers(ctx, queuesKey).Result()
-	return queuesNamed(names), err
+	queues := make([]model.Queue, len(names))
+	for i, name := range names {
+		queues[i] = queueNamed(name)
+	}
+	return queues, err
 }
 
 // List adds to Queues.
 func (s *Schedule) List(ctx context.Context, queues []model.Queue) error {
-	return s.addTo(ctx, queuesKey, queues)
+	return s.addTo(ctx, queuesKey, namesOf(queues))
 }
 
-// Unlist removes from Queues.
-func (s *Schedule) Unlist(ctx context.Context, queues []model.Queue) error {
-	if len(queues) == 0 {
-		return nil
-	}
-	return s.redis.SRem(ctx, queuesKey, namesOf(queues)...).Err()
-}
-
-// TakeSpilled returns the queues that have had no room for an entry since it was last called.
-func (s *Schedule) TakeSpilled(ctx context.Context) ([]model.Queue, error) {
-	names, err := s.redis.SPopN(ctx, spilledKey, 1000).Result()
-	if errors.Is(err, redis.Nil) {
-		err = nil
-	}
-	return queuesNamed(names), err
-}
-
-// Sizes returns how many entries each queue has.
-func (s *Schedule) Sizes(ctx context.Context, queues []model.Queue) (map[model.Queue]int, error) {
+// UnlistEmpty removes from Queues those of these that hold no call.
+func (s *Schedule) UnlistEmpty(ctx context.Context, queues []model.Queue) error {
 	pipe := s.redis.Pipeline()
 	for _, queue := range queues {
-		for _, key := range laneKeys(queue) {
-			pipe.ZCard(ctx, key)
-		}
+		pipe.Exists(ctx, queueKey(queue, "asked"), queueKey(queue, "ready"), queueKey(queue, "parked"))
 	}
 	replies, err := pipe.Exec(ctx)
-	sizes := make(map[model.Queue]int, len(queues))
+	var empty []model.Queue
 	for i, reply := range replies {
-		sizes[queues[i/len(lanes)]] += int(reply.(*redis.IntCmd).Val())
+		if reply.(*redis.IntCmd).Val() == 0 {
+			empty = append(empty, queues[i])
+		}
 	}
-	return sizes, err
+	if err != nil || len(empty) == 0 {
+		return err
+	}
+	return s.redis.SRem(ctx, queuesKey, namesOf(empty)...).Err()
 }
 
-// Room is how many more calls that are due by the given time a lane would keep.
-func (s *Schedule) Room(ctx context.Context, queue model.Queue, lane Lane, by time.Time) (int, error) {
-	due, err := s.redis.ZCount(ctx, laneKey(queue, lane), "-inf", strconv.FormatInt(by.UnixMilli(), 10)).Result()
-	return s.LaneSize() - int(due), err
-}
-
-func (s *Schedule) addTo(ctx context.Context, key string, queues []model.Queue) error {
-	if len(queues) == 0 {
+func (s *Schedule) addTo(ctx context.Context, key string, names []any) error {
+	if len(names) == 0 {
 		return nil
 	}
-	return addScript.Run(ctx, s.redis, []string{key}, namesOf(queues)...).Err()
+	return addScript.Run(ctx, s.redis, []string{key}, names...).Err()
 }
+
+func nameOf(q model.Queue) string { return q.API + " " + q.Workload }
 
 func namesOf(queues []model.Queue) []any {
 	names := make([]any, len(queues))
-	for i, q := range queues {
-		names[i] = q.API + " " + q.Workload
+	for i, queue := range queues {
+		names[i] = nameOf(queue)
 	}
 	return names
 }
 
-func queuesNamed(names []string) []model.Queue {
-	queues := make([]model.Queue, len(names))
-	for i, name := range names {
-		queues[i].API, queues[i].Workload, _ = strings.Cut(name, " ")
-	}
-	return queues
+func queueNamed(name string) (q model.Queue) {
+	q.API, q.Workload, _ = strings.Cut(name, " ")
+	return q
 }

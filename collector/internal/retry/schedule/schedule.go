@@ -1,5 +1,8 @@
-// Package schedule says when to look at each waiting call, and how many of an
-// API's calls may be sent now.
+// Package schedule says when to look at each waiting call, and how many of a
+// partition's calls may be sent now.
+//
+// A queue's partitions take turns. Each has a time before which it is not looked
+// at, so one that is held, full or not yet due costs a round nothing.
 //
 // It is all in Redis, and none of it is needed for safety. The entries are a
 // bounded window on what the ledger says is owed: one that is early or left over
@@ -7,15 +10,16 @@
 //
 // Redis lets a script that has already written go on when memory is full. Each
 // script here therefore begins with a removal, and a full Redis stops no retries.
+// One that evicts whatever it is given is done without: see Standby.
 package schedule
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/redis/go-redis/v9"
 
 	"github.com/outrigger-io/outrigger/collector/internal/model"
@@ -24,30 +28,34 @@ import (
 const (
 	keyPrefix  = "outrigger:v1:sched:"
 	queuesKey  = keyPrefix + "queues"  // a set of "API WORKLOAD"
-	spilledKey = keyPrefix + "spilled" // the same, of queues that have had no room for an entry
+	spilledKey = keyPrefix + "spilled" // the same with "\nPARTITION", of lines that have had no room for an entry
 	epochKey   = keyPrefix + "epoch"
+	markKey    = keyPrefix + "mark:" // and a name for each collector
 
 	// writeLimit keeps a frozen Redis from holding up ingest.
 	writeLimit = time.Second
 )
 
-// Schedule is a sorted set for each lane of each queue, scored in milliseconds, and a pace for each API.
+// Schedule is a sorted set for each lane of each line, scored in milliseconds, and a pace for each partition and each API.
 type Schedule struct {
-	redis  redis.UniversalClient
-	behind atomic.Bool // a Put was lost
-	wake   chan struct{}
-	memory memory
-	writes sync.Map // the APIs that have taken a live write since the last Tend
+	redis   redis.UniversalClient
+	behind  atomic.Bool // a Put was lost
+	wake    chan struct{}
+	memory  memory
+	name    string
+	standby Standby
+	writes  sync.Map // the accounts that have taken a live write since the last Tend
 }
 
 // New returns the schedule in a Redis.
 func New(client redis.UniversalClient) *Schedule {
 	s := &Schedule{redis: client, wake: make(chan struct{}, 1), memory: memory{evicted: map[string]float64{}}}
+	s.name, s.standby.partitions, s.standby.apis = uuid.NewString(), map[model.Account]*window{}, map[string]*window{}
 	s.memory.laneSize.Store(largestLane)
 	return s
 }
 
-// Lane parts a queue's calls by who goes first.
+// Lane parts a line's calls by who goes first.
 type Lane string
 
 const (
@@ -58,18 +66,10 @@ const (
 
 var lanes = []Lane{UrgentLane, OrdinaryLane, LoginLane}
 
-// An API's keys share a hash tag, so one script reaches them all in a cluster.
-func apiKey(api, name string) string          { return keyPrefix + "{" + api + "}:" + name }
-func laneKey(q model.Queue, lane Lane) string { return apiKey(q.API, string(lane)+":"+q.Workload) }
-func paceKey(api string) string               { return apiKey(api, "bucket") }
-func flightsKey(api string) string            { return apiKey(api, "flights") }
-
-func laneKeys(q model.Queue) (keys []string) {
-	for _, lane := range lanes {
-		keys = append(keys, laneKey(q, lane))
-	}
-	return keys
-}
+// An API's keys share a hash tag, so one script reaches them all in a cluster. lua/keys.lua describes them.
+func apiKey(api, name string) string             { return keyPrefix + "{" + api + "}:" + name }
+func queueKey(q model.Queue, name string) string { return apiKey(q.API, name+":"+q.Workload) }
+func paceKey(api string) string                  { return apiKey(api, "bucket") }
 
 // Woken signals when this collector has learnt that more may be sent.
 func (s *Schedule) Woken() <-chan struct{} { return s.wake }
@@ -92,28 +92,7 @@ func (s *Schedule) Tend(ctx context.Context) error {
 		}
 	}
 	s.watchMemory(ctx)
+	s.watchEvictions(ctx)
+	s.standby.forget()
 	return s.reportLiveWrites(ctx)
-}
-
-// invocation is one run of a script.
-type invocation struct {
-	keys []string
-	args []any
-}
-
-// runAll runs a script many times in one round trip. Replies are in the order of the invocations.
-func (s *Schedule) runAll(ctx context.Context, script *redis.Script, invocations []invocation) ([]*redis.Cmd, error) {
-	pipe, replies := s.redis.Pipeline(), make([]*redis.Cmd, len(invocations))
-	for i, run := range invocations {
-		replies[i] = script.EvalSha(ctx, pipe, run.keys, run.args...)
-	}
-	_, _ = pipe.Exec(ctx) // each reply has its own error
-	var failure error
-	for i, run := range invocations {
-		if redis.HasErrorPrefix(replies[i].Err(), "NOSCRIPT") {
-			replies[i] = script.Run(ctx, s.redis, run.keys, run.args...)
-		}
-		failure = cmp.Or(failure, replies[i].Err())
-	}
-	return replies, failure
 }

@@ -33,6 +33,7 @@ type factRow struct {
 	round, attempt                   uint32
 	ref                              uuid.UUID
 	api, method, sender, credentials string
+	partition                        call.Partition
 	until                            time.Time
 	outcome                          call.Outcome
 	cause                            call.Cause
@@ -48,7 +49,7 @@ func rowOf(fact model.Fact) factRow {
 	switch f := fact.(type) {
 	case model.Origin:
 		r.kind, r.api, r.method, r.size, r.keyed = kindOrigin, f.API, f.Method, f.Size, f.Keyed
-		r.automatic, r.state, r.reason = f.Promised, f.State, f.Reason
+		r.automatic, r.state, r.reason, r.partition = f.Promised, f.State, f.Reason, f.Partition
 		r.setVerdict(f.Verdict)
 	case model.Request:
 		r.kind, r.ref, r.round, r.allowDuplicate, r.automatic = kindRequest, f.AskID, f.Round, f.AllowDuplicate, f.Automatic
@@ -104,7 +105,7 @@ func (r *factRow) fact() model.Fact {
 	case kindOrigin:
 		return model.Origin{
 			Stamp: r.Stamp, Verdict: verdict, API: r.api, Method: r.method, Size: r.size, Keyed: r.keyed,
-			Promised: r.automatic, State: r.state, Reason: r.reason,
+			Promised: r.automatic, State: r.state, Reason: r.reason, Partition: r.partition,
 		}
 	case kindRequest:
 		return model.Request{

@@ -2,12 +2,16 @@
 // recovery, their folds, and the sealed requests to send.
 package ledger
 
-import "github.com/outrigger-io/outrigger/collector/internal/store"
+import (
+	"github.com/outrigger-io/outrigger/collector/internal/model"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+)
 
 // Ledger is the queries about recovery.
 type Ledger struct {
 	db      *store.DB
-	backlog backlogCache
+	backlog backlogCache[model.QueueBacklog]
+	lines   backlogCache[model.LineBacklog]
 }
 
 // New returns the ledger in a database.

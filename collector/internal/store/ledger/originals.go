@@ -15,7 +15,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/call"
 )
 
-const originalColumns = `id, workload, api, method, url, status, outcome, cause, state, reason, keyed, request_size, has_sealed,
+const originalColumns = `id, workload, partition, api, method, url, status, outcome, cause, state, reason, keyed, request_size, has_sealed,
 	resource, patched, operation, content, sdk_retry, assumeNotNull(duplicate_of), started_at, duration_us`
 
 func scanOriginal(row driver.Rows, o *model.Original) error { return scanOriginalAnd(row, o) }
@@ -24,7 +24,7 @@ func scanOriginalAnd(row driver.Rows, o *model.Original, further ...*string) err
 	var micros uint64
 	i := &o.Identity
 	into := []any{
-		&o.ID, &o.Workload, &o.API, &o.Method, &o.URL, &o.Status, (*string)(&o.Outcome),
+		&o.ID, &o.Workload, (*string)(&o.Partition), &o.API, &o.Method, &o.URL, &o.Status, (*string)(&o.Outcome),
 		(*string)(&o.Cause), (*string)(&o.State), (*string)(&o.Reason), &o.Keyed, &o.Size, &o.HasSealed,
 		(*uuid.UUID)(&i.Resource), &i.Fields, (*uuid.UUID)(&i.Operation), (*uuid.UUID)(&i.Content), &i.Repeat, &o.DuplicateOf, &o.Start, &micros,
 	}

@@ -19,8 +19,10 @@ const EndedKept = 6 * time.Minute
 
 // OwedCalls returns a page of waiting calls, oldest first. The next page comes after the last id of this one.
 func (l *Ledger) OwedCalls(ctx context.Context, f model.OwedFilter, after uuid.UUID, limit int) ([]model.Owed, error) {
-	query := "SELECT api, workload, id, due_at, unauthorized FROM owed FINAL WHERE NOT ended AND " + store.AfterID + " AND " + store.AmongQueues
+	query := "SELECT api, workload, partition, id, due_at, unauthorized FROM owed FINAL WHERE NOT ended AND " + store.AfterID
 	for condition, set := range map[string]bool{
+		store.AmongQueues: f.Lines == nil,
+		amongLines:        f.Lines != nil,
 		"owed_since < fromUnixTimestamp64Milli({before:Int64})": !f.OwedBefore.IsZero(),
 		"due_at > fromUnixTimestamp64Milli({dueAfter:Int64})":   !f.DueAfter.IsZero(),
 		"due_at <= fromUnixTimestamp64Milli({dueBy:Int64})":     !f.DueBy.IsZero(),
@@ -31,16 +33,18 @@ func (l *Ledger) OwedCalls(ctx context.Context, f model.OwedFilter, after uuid.U
 		}
 	}
 	rows, err := l.db.Query(ctx, query+" ORDER BY created_at, id LIMIT {limit:UInt32} SETTINGS max_query_size = 67108864, max_block_size = 4096", append(store.After(after),
-		store.Queues(f.Queues), clickhouse.Named("before", f.OwedBefore.UnixMilli()),
+		store.Queues(f.Queues), linesParameter(f.Lines), clickhouse.Named("before", f.OwedBefore.UnixMilli()),
 		clickhouse.Named("dueAfter", f.DueAfter.UnixMilli()), clickhouse.Named("dueBy", f.DueBy.UnixMilli()),
 		clickhouse.Named("unauthorized", f.Unauthorized != nil && *f.Unauthorized), clickhouse.Named("limit", limit))...)
-	owed, err := store.Collect(rows, err, func(row driver.Rows, o *model.Owed) error {
-		return row.Scan(&o.API, &o.Workload, &o.ID, &o.DueAt, &o.Unauthorized)
-	})
+	owed, err := store.Collect(rows, err, scanOwed)
 	if err != nil {
 		return nil, fmt.Errorf("list waiting calls: %w", err)
 	}
 	return owed, nil
+}
+
+func scanOwed(row driver.Rows, o *model.Owed) error {
+	return row.Scan(&o.API, &o.Workload, (*string)(&o.Partition), &o.ID, &o.DueAt, &o.Unauthorized)
 }
 
 // CompactOwed forgets the calls that ended more than the given time ago. It waits until

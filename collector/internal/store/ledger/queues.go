@@ -15,43 +15,45 @@ import (
 
 // backlogCache spares the scan of owed while that table is unchanged,
 // so that a paused queue costs nothing however long it is.
-type backlogCache struct {
+type backlogCache[T model.QueueBacklog | model.LineBacklog] struct {
 	sync.Mutex
 	size   [2]uint64 // rows in facts and in owed
 	readAt time.Time
-	queues []model.QueueBacklog
+	rows   []T
 }
 
 // A merge can hide an insert from the row counts, so the cache also ages out.
 const backlogMaxAge = time.Minute
 
-// Backlog returns every queue that holds calls.
-func (l *Ledger) Backlog(ctx context.Context) ([]model.QueueBacklog, error) {
+func (c *backlogCache[T]) read(ctx context.Context, db *store.DB, query string, scan func(driver.Rows, *T) error) ([]T, error) {
 	var size [2]uint64
 	const sizes = "SELECT assumeNotNull((SELECT count() FROM facts)), assumeNotNull((SELECT count() FROM owed))"
-	if err := l.db.QueryRow(ctx, sizes).Scan(&size[0], &size[1]); err != nil {
+	if err := db.QueryRow(ctx, sizes).Scan(&size[0], &size[1]); err != nil {
 		return nil, fmt.Errorf("read the backlog: %w", err)
 	}
-	cache := &l.backlog
-	cache.Lock()
-	queues, fresh := cache.queues, cache.size == size && time.Since(cache.readAt) < backlogMaxAge
-	cache.Unlock()
+	c.Lock()
+	found, fresh := c.rows, c.size == size && time.Since(c.readAt) < backlogMaxAge
+	c.Unlock()
 	if fresh {
-		return slices.Clone(queues), nil
+		return slices.Clone(found), nil
 	}
+	rows, err := db.Query(ctx, query)
+	if found, err = store.Collect(rows, err, scan); err != nil {
+		return nil, fmt.Errorf("read the backlog: %w", err)
+	}
+	c.Lock()
+	defer c.Unlock()
+	c.size, c.readAt, c.rows = size, time.Now(), found
+	return slices.Clone(found), nil
+}
+
+// Backlog returns every queue that holds calls.
+func (l *Ledger) Backlog(ctx context.Context) ([]model.QueueBacklog, error) {
 	const query = `SELECT api, workload, count(), min(owed_since) FROM owed FINAL
 		WHERE NOT ended GROUP BY api, workload ORDER BY api, workload`
-	rows, err := l.db.Query(ctx, query)
-	queues, err = store.Collect(rows, err, func(row driver.Rows, q *model.QueueBacklog) error {
+	return l.backlog.read(ctx, l.db, query, func(row driver.Rows, q *model.QueueBacklog) error {
 		return row.Scan(&q.API, &q.Workload, &q.Count, &q.Oldest)
 	})
-	if err != nil {
-		return nil, fmt.Errorf("read the backlog: %w", err)
-	}
-	cache.Lock()
-	defer cache.Unlock()
-	cache.size, cache.readAt, cache.queues = size, time.Now(), queues
-	return slices.Clone(queues), nil
 }
 
 // Holds returns the queues that are held.

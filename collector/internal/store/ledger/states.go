@@ -21,11 +21,11 @@ var staleStatesSQL string
 // PutStates stores folds. One that saw fewer facts never replaces one that saw more.
 func (l *Ledger) PutStates(ctx context.Context, states []model.CallState) error {
 	const insert = `INSERT INTO call_states (created_at, id, workload, facts, api, state, reason,
-		retry_count, outcome, status, last_order_id, owed_since, due_at, updated_at, duplicate_of)`
+		retry_count, outcome, status, last_order_id, owed_since, due_at, updated_at, duplicate_of, partition)`
 	err := l.db.Insert(ctx, insert, len(states), func(batch driver.Batch, i int) error {
 		c := &states[i]
 		return batch.Append(call.CreatedAt(c.ID), c.ID, c.Workload, c.Facts, c.API, string(c.State), string(c.Reason),
-			c.RetryCount, string(c.Outcome), c.Status, c.LastErrandID, c.OwedSince, c.DueAt, c.UpdatedAt, store.Nullable(&c.DuplicateOf))
+			c.RetryCount, string(c.Outcome), c.Status, c.LastErrandID, c.OwedSince, c.DueAt, c.UpdatedAt, store.Nullable(&c.DuplicateOf), string(c.Partition))
 	})
 	if err != nil {
 		return fmt.Errorf("insert call states: %w", err)

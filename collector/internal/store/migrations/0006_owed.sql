@@ -22,4 +22,5 @@ created_at, id, workload, facts, api, toBool(state != 'retrying') AS ended, toBo
 
 CREATE MATERIALIZED VIEW IF NOT EXISTS owed_feed TO owed AS SELECT {{template "owed row"}} FROM call_states;
 
-INSERT INTO owed SELECT {{template "owed row"}} FROM call_states FINAL WHERE state = 'retrying';
+INSERT INTO owed (created_at, id, workload, facts, api, ended, unauthorized, owed_since, due_at, noted_at)
+SELECT {{template "owed row"}} FROM call_states FINAL WHERE state = 'retrying';

@@ -1,4 +1,4 @@
-{{- /* Each call as it stands: its live attempt, overridden by the fold of its facts and by what holds its queue.
+{{- /* Each call as it stands: its live attempt, overridden by the fold of its facts and by what holds its queue or its partition.
        A condition on a join's key reaches the index on both sides, which is why the keys include id and trace_id. */ -}}
 SELECT
     r.id AS id,
@@ -19,7 +19,7 @@ SELECT
     s.retry_count AS retry_count,
     if(s.state = 'retrying', s.due_at, NULL) AS next_retry_at,
     if(s.facts > 0, s.outcome, r.outcome) AS outcome,
-    multiIf(s.state = 'retrying' AND h.reason != '', h.reason, s.facts > 0, s.reason, r.reason) AS reason,
+    multiIf(s.state = 'retrying' AND h.reason != '', h.reason, s.state = 'retrying' AND p.reason != '', p.reason, s.facts > 0, s.reason, r.reason) AS reason,
     r.trace_id AS trace_id,
     r.created_at AS created_at,
     if(s.facts > 0, s.updated_at, r.created_at) AS updated_at,
@@ -38,3 +38,5 @@ ANY LEFT JOIN (SELECT created_at, id, trace_id, order_id, response_body FROM rec
 {{- end}}
 ANY LEFT JOIN (SELECT api, workload, reason FROM queue_holds FINAL) AS h
     ON s.api = h.api AND r.workload = h.workload
+ANY LEFT JOIN (SELECT api, partition, reason FROM partition_holds FINAL WHERE reason != '') AS p
+    ON s.api = p.api AND r.partition = p.partition
