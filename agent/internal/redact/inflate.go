@@ -3,7 +3,7 @@ package redact
 import (
 	"strings"
 
-	"github.com/outrigger-io/outrigger/agent/internal/coding"
+	"github.com/outrigger-io/outrigger/shared/coding"
 )
 
 // inflate returns at most limit+1 bytes, valid until the next call, and nothing

@@ -13,7 +13,7 @@ import (
 	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/outrigger-io/outrigger/agent/internal/coding"
+	"github.com/outrigger-io/outrigger/shared/coding"
 )
 
 // encodingOf returns the Content-Encoding, or "" for none.
