@@ -131,6 +131,7 @@ const (
 	ReasonMaxRetries   Reason = "max_retries"
 	ReasonMaxAge       Reason = "max_age"
 	ReasonCancelled    Reason = "cancelled"
+	ReasonErased       Reason = "erased"
 )
 
 // Headers that the application sees or sends.

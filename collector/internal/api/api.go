@@ -40,6 +40,7 @@ func New(service *ops.Service, authenticator *auth.Authenticator) http.Handler {
 	r.statistics()
 	r.access()
 	r.restores()
+	r.erasures()
 
 	return auth.Protect(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		id, err := authenticator.Identify(req)

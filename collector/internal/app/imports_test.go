@@ -12,12 +12,12 @@ import (
 
 // floors lists the collector's packages from the ground up. A package imports only from the floors below its own.
 var floors = [][]string{
-	{"model", "loop", "engine", "kube", "inject"},
+	{"model", "loop", "engine", "kube", "inject", "erase/needle"},
 	{"store", "retry/lifecycle", "api/wire", "lease", "mirror", "keyring"},
-	{"store/ledger", "store/archive", "store/admin", "retry/schedule", "fleet"},
+	{"store/ledger", "store/archive", "store/admin", "store/erasure", "retry/schedule", "fleet"},
 	{"retry", "breakers", "health", "fault", "holds", "auth", "restore"},
 	{"ingest", "retry/dispatch", "retry/follow", "alert", "audit"},
-	{"maintenance", "bulk"},
+	{"maintenance", "bulk", "erase"},
 	{"ops"},
 	{"api", "web"},
 	{"app"},
@@ -27,7 +27,7 @@ var floors = [][]string{
 var onlyFor = map[string][]string{
 	"api/wire": {"api", "web", "ops", "auth"},
 	"engine":   {},
-	"store":    {"store/ledger", "store/archive", "store/admin", "ops", "app"},
+	"store":    {"store/ledger", "store/archive", "store/admin", "store/erasure", "ops", "app"},
 }
 
 // onlyFrom narrows what a package may import.

@@ -41,7 +41,8 @@ func (p *parts) wireOperator() (err error) {
 	})
 	bulks := bulk.New(bulk.Options{Engine: p.Retry, Log: p.Log, Admin: p.Admin, Audit: p.Audit, Redis: p.Redis})
 	p.Ops = ops.New(ops.Options{
-		Log: p.Log, Policy: p.Policy, DB: p.DB, Ledger: p.Ledger, Archive: p.Archive, Admin: p.Admin, Redis: p.Redis, Auth: p.Auth,
+		Erase: p.newEraser(),
+		Log:   p.Log, Policy: p.Policy, DB: p.DB, Ledger: p.Ledger, Archive: p.Archive, Admin: p.Admin, Redis: p.Redis, Auth: p.Auth,
 		Fleet: p.Fleet, Retry: p.Retry, Breakers: p.Breakers, Health: p.Health, Faults: p.Faults, Pauses: p.Pauses, Restores: p.Restores, Audit: p.Audit, Bulk: bulks,
 	})
 	p.Receiver.OnLateDelivery = func(ctx context.Context, deliveries []model.Row) error {

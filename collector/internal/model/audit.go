@@ -23,6 +23,8 @@ const (
 	ActionPolicyChange AuditAction = "policy_change"
 	ActionRetentionCut AuditAction = "retention_shortened"
 
+	ActionErase AuditAction = "erase"
+
 	ActionTokenReinstate AuditAction = "token_reinstate"
 	ActionRestoreNotice  AuditAction = "restore_notice"
 	ActionRestoreRelease AuditAction = "restore_release"
@@ -33,6 +35,7 @@ var AuditActions = []AuditAction{
 	ActionRetry, ActionCancel, ActionBulkRetry, ActionBulkStop, ActionPause, ActionResume,
 	ActionOverride, ActionTokenCreate, ActionTokenRevoke, ActionPayloadView, ActionPolicyChange, ActionRetentionCut,
 	ActionTokenReinstate, ActionRestoreNotice, ActionRestoreRelease,
+	ActionErase,
 }
 
 // PolicyActor stands for whoever edited the policy, which the collector cannot know.

@@ -26,6 +26,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/auth"
 	"github.com/outrigger-io/outrigger/collector/internal/breakers"
 	"github.com/outrigger-io/outrigger/collector/internal/bulk"
+	"github.com/outrigger-io/outrigger/collector/internal/erase"
 	"github.com/outrigger-io/outrigger/collector/internal/fault"
 	"github.com/outrigger-io/outrigger/collector/internal/fleet"
 	"github.com/outrigger-io/outrigger/collector/internal/health"
@@ -60,6 +61,7 @@ type Options struct {
 	Faults   *fault.Watcher
 	Pauses   *holds.Pauses
 	Restores *restore.Watch
+	Erase    *erase.Service
 	Audit    *audit.Log
 	Bulk     *bulk.Service
 }

@@ -45,7 +45,7 @@ var tones = map[string]string{
 	"closed": "good", "healthy": "good", "success": "good", "delivered": "good", "ok": "good", "done": "good",
 	"open": "bad", "unhealthy": "bad", "failed": "bad", "maxed_out": "bad", "permanent": "bad", "unauthorized": "bad", "error": "bad", "refused": "bad",
 	"half_open": "warn", "skipped": "warn", "transient": "warn", "not_sent": "warn", "paused": "warn",
-	"retrying": "info", "running": "info", "pending": "info", "started": "info",
+	"retrying": "info", "running": "info", "pending": "info", "started": "info", "searching": "info", "removing": "info", "purging": "info",
 }
 
 // tone is the stylesheet's class for a state, an outcome or a result.

@@ -46,6 +46,7 @@ var explanations = map[call.Reason]Explanation{
 	call.ReasonRetryFailed:  {"The retry that someone asked for failed too.", byHand},
 	call.ReasonMaxRetries:   {"It used all of retry.max_retries.", byHand},
 	call.ReasonMaxAge:       {"It was still undelivered after retry.max_age.", byHand},
+	call.ReasonErased:       {"An admin erased a person's data from it before it was delivered.", cannotResend},
 	call.ReasonCancelled:    {"Someone cancelled it.", byHand},
 }
 

@@ -36,6 +36,7 @@ type History struct {
 	nextRound    uint32
 	automatic    bool      // retries follow by themselves in this round
 	ended        *ending   // of the round
+	erased       bool      // its request is gone, or about to be
 	decidedAt    time.Time // of a person's latest request or cancel
 	remindedAt   time.Time
 	renewedAt    time.Time       // when max_age last began again, for want of the sealing key

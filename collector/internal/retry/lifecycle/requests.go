@@ -52,7 +52,7 @@ func (c *Call) Admit(ask Ask, api *policy.API, now time.Time) ([]model.Fact, err
 	switch {
 	case c.Delivered():
 		return nil, ErrDelivered
-	case !c.HasSealed:
+	case !c.HasSealed || c.erased:
 		return nil, ErrNotSealed
 	case api == nil:
 		return nil, ErrUnmatched

@@ -35,6 +35,7 @@ type root struct {
 	Pause   pauseCommand   `cmd:"" group:"operate" help:"Hold an API's retries."`
 	Resume  resumeCommand  `cmd:"" group:"operate" help:"Release an API's retries."`
 	Restore restoreCommand `cmd:"" group:"operate" help:"After the database was restored, see what would be sent, and release it."`
+	Erase   eraseCommand   `cmd:"" group:"operate" help:"Remove a person's e-mail address or id from all that is stored."`
 	Audit   auditCommand   `cmd:"" group:"operate" help:"Show who did what, and why."`
 	Report  reportCommand  `cmd:"" group:"operate" help:"Print the vendor SLA table for a period."`
 	Token   tokenCommand   `cmd:"" group:"operate" help:"Create, list, revoke and reinstate tokens."`

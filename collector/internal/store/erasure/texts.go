@@ -1,0 +1,96 @@
+package erasure
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/outrigger-io/outrigger/collector/internal/model"
+)
+
+// rowsAMutation keeps a statement under the server's default max_query_size.
+const rowsAMutation = 5000
+
+// CountTexts counts the notes, filters and labels outside calls that hold the value, and reports whether any is a label.
+func (s *Store) CountTexts(ctx context.Context, holds func(string) bool) (count uint64, labelled bool, _ error) {
+	for _, t := range tables {
+		found, err := s.findIn(ctx, t, holds)
+		if err != nil {
+			return 0, false, err
+		}
+		for column, rows := range found {
+			count, labelled = count+uint64(len(rows)), labelled || slices.Contains(t.labels, column)
+		}
+	}
+	return count, labelled, nil
+}
+
+// RemoveTexts removes those, and reports whether there were any. A text goes as a whole: to keep
+// the rest would write it in a mutation's file, beyond the reach of the next person's erasure.
+func (s *Store) RemoveTexts(ctx context.Context, holds func(string) bool) (removed bool, _ error) {
+	for _, t := range tables {
+		found, err := s.findIn(ctx, t, holds)
+		if err != nil {
+			return removed, err
+		}
+		for column, rows := range found {
+			for some := range slices.Chunk(slices.Collect(maps.Keys(rows)), rowsAMutation) {
+				if err := s.removeFrom(ctx, t, column, some); err != nil {
+					return removed, fmt.Errorf("erase from %s.%s: %w", t.name, column, err)
+				}
+				removed = true
+			}
+		}
+	}
+	return removed, nil
+}
+
+func (s *Store) removeFrom(ctx context.Context, t table, column string, rows []string) error {
+	among := fmt.Sprintf("%s IN (%s)", t.rowHash(), strings.Join(rows, ", "))
+	if slices.Contains(t.labels, column) {
+		return s.db.DeleteWhere(ctx, t.name, among)
+	}
+	return s.db.Exec(ctx, fmt.Sprintf("ALTER TABLE %s UPDATE %s = '%s' WHERE %[2]s != '' AND %[4]s SETTINGS mutations_sync = 1",
+		t.name, column, cmp.Or(replacements[column], model.Erased), among))
+}
+
+func (t table) rowHash() string { return "sipHash64(" + t.row + ")" }
+
+// findIn returns, by column, the hashes of the rows that hold the value. It reads replaced versions too.
+func (s *Store) findIn(ctx context.Context, t table, holds func(string) bool) (map[string]map[string]bool, error) {
+	columns := slices.Concat(t.texts, t.labels)
+	if len(columns) == 0 {
+		return nil, nil
+	}
+	rows, err := s.db.Query(ctx, fmt.Sprintf("SELECT toString(%s), %s FROM %s", t.rowHash(), asTexts(columns), t.name))
+	if err != nil {
+		return nil, fmt.Errorf("search %s: %w", t.name, err)
+	}
+	defer rows.Close()
+	found := map[string]map[string]bool{}
+	for rows.Next() {
+		var row string
+		var texts []string
+		if err := rows.Scan(&row, &texts); err != nil {
+			return nil, err
+		}
+		for i, column := range columns {
+			if !holds(texts[i]) {
+				continue
+			}
+			if found[column] == nil {
+				found[column] = map[string]bool{}
+			}
+			found[column][row] = true
+		}
+	}
+	return found, rows.Err()
+}
+
+// asTexts selects columns of any type as one array.
+func asTexts(columns []string) string {
+	return "CAST([toString(`" + strings.Join(columns, "`), toString(`") + "`)], 'Array(String)')"
+}
