@@ -85,7 +85,7 @@ func readHeader(api *policy.API, header http.Header) traits {
 			role = roleKey
 		case slices.ContainsFunc(api.Retry.RefreshHeaders, named):
 			t.hasCredential = true
-			continue // it is expected to change, and the policy vouches for a single account
+			continue // it is expected to change, and the policy vouches for a single account, or tells them apart
 		case name == "Cookie" && strings.HasPrefix(header.Get("Authorization"), "Bearer "):
 			continue // the token says who is calling
 		case (role == roleNone || role == roleUnknown) && slices.ContainsFunc(api.Record.Redact, named):

@@ -30,6 +30,7 @@ type Write struct {
 	api     *policy.API
 	request *http.Request
 	traits  traits
+	keyed   call.Hash // Operation, as far as the head tells it
 }
 
 // Of identifies a request whose whole body is at hand.
@@ -49,12 +50,27 @@ func (k Keyer) Head(api *policy.API, request *http.Request) Write {
 	w.Repeat = w.traits.repeat
 	if id := cmp.Or(w.traits.key, w.traits.invocation); id != "" && api.Retry.Collapsing() != policy.CollapseNone {
 		w.Operation = digest(w.Address[:], "operation", request.Method, w.traits.unknown, id)
+		w.keyed = w.Operation
 	}
 	return w
 }
 
 // SetBody completes the identity. whole is false if body is only the start.
 func (w *Write) SetBody(body []byte, whole bool) {
+	w.setBody(body, whole)
+	// Two accounts may differ in nothing else: they can share a token, and one in refresh_headers is left out.
+	subject := Subject{API: w.api, Request: w.request, Body: body[:min(len(body), SelectedBody)]}
+	if account := subject.accountBeyondURL(whole); account != "" {
+		for _, hash := range []*call.Hash{&w.Operation, &w.Content, &w.Resource} {
+			if !hash.IsZero() {
+				*hash = digest(hash[:], "account", account)
+			}
+		}
+	}
+}
+
+func (w *Write) setBody(body []byte, whole bool) {
+	w.Operation, w.Content, w.Resource = w.keyed, call.Hash{}, call.Hash{}
 	if whole && w.traits.key == "" && w.api.Retry.Collapsing() != policy.CollapseNone {
 		w.Content = w.content(body)
 	}

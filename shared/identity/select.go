@@ -48,6 +48,30 @@ func (k Keyer) Partition(s Subject, isSecret func(api *policy.API, by policy.Sel
 	return call.Partition(hashedLabel + hex.EncodeToString(hash[:8]))
 }
 
+// NamesAccount reports whether the request has every part of partition_by.
+func (s Subject) NamesAccount() bool {
+	return !slices.ContainsFunc(s.API.PartitionBy, func(by policy.Selector) bool { return s.value(by) == "" })
+}
+
+// accountBeyondURL is what partition_by selects from the header and the body, or "".
+// A body that selectors cannot read stands for its own account.
+func (s Subject) accountBeyondURL(whole bool) string {
+	var account strings.Builder
+	for _, by := range s.API.PartitionBy {
+		switch source, _ := by.Parts(); {
+		case source == policy.FromJSON && s.Request.Header["Content-Encoding"] != nil:
+			if whole {
+				account.Write(s.Body)
+			}
+		case source == policy.FromJSON || source == policy.FromHeader:
+			if value := s.value(by); value != "" {
+				account.WriteString(string(by) + "=" + value + "\n")
+			}
+		}
+	}
+	return account.String()
+}
+
 // fitToShow leaves out what could be taken for another partition's name.
 func fitToShow(value string) bool {
 	return !strings.HasPrefix(value, hashedLabel) && strings.TrimSpace(value) == value &&

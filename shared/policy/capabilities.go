@@ -22,7 +22,7 @@ var capabilities = []capability{
 	{"breaker.max_retry_after", capsRetryAfter, "its fast-fails ask the application to wait out the whole cooldown"},
 	{"retry.collapse", collapses, "each repeat of a failed call is a call of its own, and may be delivered too"},
 	{"retry.partial_put", func(a *API) bool { return a.Retry.PartialPut }, "a newer PUT that it carries supersedes an older one, whatever fields each sets"},
-	{"partition_by", func(a *API) bool { return len(a.PartitionBy) > 0 }, "it takes all accounts for one"},
+	{"partition_by", func(a *API) bool { return len(a.PartitionBy) > 0 }, "it takes all accounts for one, and refreshes no headers"},
 	{"limit", func(a *API) bool { return a.Limit.Rate > 0 }, "its calls are not limited"},
 	{"retry.order_by", func(a *API) bool { return len(a.Retry.OrderBy) > 0 }, "its calls are not kept in order"},
 	{"health.path", func(a *API) bool { return a.Health.Path != "" && a.Health.URL == "" }, "it probes / instead"},
@@ -56,6 +56,25 @@ func Capabilities() []string {
 		settings[i] = c.setting
 	}
 	return settings
+}
+
+// ForAgent returns the policy without what would do harm in an agent that has only these capabilities:
+// one that cannot tell accounts apart would refresh one account's headers with another's.
+func (p *Policy) ForAgent(announced []string) *Policy {
+	if slices.Contains(announced, "partition_by") {
+		return p
+	}
+	safe := *p
+	safe.APIs = slices.Clone(p.APIs)
+	for i, api := range p.APIs {
+		if len(api.PartitionBy) > 0 {
+			safe.APIs[i] = new(*api)
+			safe.APIs[i].Retry.RefreshHeaders = nil
+			safe.APIs[i].Record.Redact = slices.Concat(api.Record.Redact, api.Retry.RefreshHeaders) // they stay secret
+		}
+	}
+	_ = safe.index() // the same patterns were indexed for p
+	return &safe
 }
 
 // Gap is a setting that an agent cannot honour.

@@ -147,7 +147,7 @@ type Retry struct {
 	Supersede       bool          `json:"supersede" doc:"A waiting write is dropped once a newer one has replaced all of it."`
 	PartialPut      bool          `json:"partial_put" doc:"The API's PUT sets only the fields that it names, as a PATCH does."`
 	OrderBy         []Selector    `json:"order_by,omitempty" is:"selector" doc:"Calls that agree on these are sent in the order in which they were made."`
-	RefreshHeaders  []string      `json:"refresh_headers" is:"header" doc:"Headers that take the newest value this workload sent. Only for single-account APIs."`
+	RefreshHeaders  []string      `json:"refresh_headers" is:"header" doc:"Headers that take the newest value this workload sent. With many accounts, it needs partition_by."`
 	Via             string        `json:"via" is:"workload" doc:"The workload that sends retries when none of the caller's agents is left."`
 	MaxBody         int64         `json:"max_body" max:"16MiB" unit:"bytes" doc:"The largest request body that can be retried."`
 }

@@ -32,3 +32,12 @@ func TestMistakesWithSelectors(t *testing.T) {
 		require.ErrorContains(t, err, want, keys)
 	}
 }
+
+func TestAnAgentThatCannotTellAccountsApartRefreshesNothing(t *testing.T) {
+	p := mustParse(t, shopEntry+"    partition_by: [host]\n    retry: {refresh_headers: [X-Pass]}\n")
+	sent, err := Decode(p.ForAgent(nil).Encode())
+	require.NoError(t, err)
+	require.Empty(t, sent.API("shop").Retry.RefreshHeaders)
+	require.Contains(t, sent.API("shop").Record.Redact, "X-Pass")
+	require.Equal(t, []string{"X-Pass"}, p.ForAgent(Capabilities()).API("shop").Retry.RefreshHeaders)
+}

@@ -6,6 +6,8 @@ import (
 	"net/url"
 
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
 // Request is a call as the application made it, before any transform.
@@ -20,6 +22,8 @@ type Request struct {
 	Trailer http.Header
 	Body    []byte
 	HTTP2   bool // the application spoke HTTP/2
+
+	PartitionBy []policy.Selector // as the policy then had it
 }
 
 // HTTP returns the request without its body. It shares the header.
@@ -50,6 +54,7 @@ const (
 	fieldTrailerValue
 	fieldBody
 	fieldHTTP2
+	fieldPartitionBy
 )
 
 func (r *Request) encode() []byte {
@@ -74,6 +79,9 @@ func (r *Request) encode() []byte {
 	putAll(fieldTrailerValue, r.Trailer)
 	if r.HTTP2 {
 		put(fieldHTTP2, "")
+	}
+	for _, by := range r.PartitionBy {
+		put(fieldPartitionBy, string(by))
 	}
 	return protowire.AppendBytes(protowire.AppendTag(out, fieldBody, protowire.BytesType), r.Body)
 }
@@ -115,6 +123,8 @@ func decodeRequest(plain []byte) (*Request, error) {
 			r.Body = value
 		case fieldHTTP2:
 			r.HTTP2 = true
+		case fieldPartitionBy:
+			r.PartitionBy = append(r.PartitionBy, policy.Selector(value))
 		}
 	}
 	return r, nil

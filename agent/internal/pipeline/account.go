@@ -28,5 +28,6 @@ func (a *attempt) setAccount(api *policy.API, body []byte) {
 	}
 	subject := identity.Subject{API: api, Request: a.request, Body: body}
 	a.Partition = a.config.keyer.Partition(subject, redact.HidesSelected)
+	a.anonymous = len(api.Retry.RefreshHeaders) > 0 && !subject.NamesAccount()
 	a.OrderKey = a.config.keyer.OrderKey(subject, a.Partition)
 }

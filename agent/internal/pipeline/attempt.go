@@ -29,6 +29,7 @@ type attempt struct {
 
 	maybeApplied  bool // by an earlier attempt or twin
 	repeated      bool // the API has already failed this very operation
+	anonymous     bool // it lacks a part of partition_by, so its partition may hold many accounts
 	partitionOpen bool // it was refused by its partition's breaker
 
 	turn     limit.Turn

@@ -9,68 +9,52 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
-	"sync"
-	"time"
 
-	"github.com/hashicorp/golang-lru/v2/simplelru"
-
+	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/policy"
 	"github.com/outrigger-io/outrigger/shared/seal"
 )
 
-// credentials holds, in memory only, the newest value that the application sent
-// to each host for each of an API's refresh_headers.
-type credentials struct {
-	mu     sync.Mutex
-	newest *simplelru.LRU[credentialName, credential]
-}
+// credentialName says whose value of which of an API's refresh_headers is meant.
+type credentialName string
 
-// maxCredentials bounds what a wildcard pattern can add.
-const maxCredentials = 4096
-
-// credentialName holds the Host header too, since that says who is meant behind one address.
-type credentialName struct{ api, origin, host, header string }
-
-func nameOf(api *policy.API, request *http.Request, header string) credentialName {
-	u := request.URL
+// credentialName holds the Host header too, since that says who is meant behind one
+// address, and the selectors, since one partition's name may mean another account under others.
+func (a *attempt) credentialName(api *policy.API, header string) credentialName {
+	u := a.request.URL
 	origin := u.Scheme + "://" + net.JoinHostPort(u.Hostname(), policy.Port(u))
-	host := url.URL{Host: cmp.Or(request.Host, u.Host)}
-	return credentialName{api.Name, strings.ToLower(origin), strings.ToLower(host.Hostname()), header}
+	host := url.URL{Host: cmp.Or(a.request.Host, u.Host)}
+	parts := append(make([]string, 0, 8), api.Name, strings.ToLower(origin), strings.ToLower(host.Hostname()), header, string(a.Partition))
+	for _, by := range api.PartitionBy {
+		parts = append(parts, string(by))
+	}
+	return credentialName(strings.Join(parts, "\n")) // which no part can hold
 }
 
-type credential struct {
-	values []string
-	seen   time.Time
-}
-
-func (c *credentials) remember(api *policy.API, request *http.Request, now time.Time) {
-	if len(api.Retry.RefreshHeaders) == 0 {
+// rememberCredentials must follow findAccount.
+func (l *live) rememberCredentials() {
+	if l.Unlisted || l.anonymous {
 		return
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.newest == nil {
-		c.newest, _ = simplelru.NewLRU[credentialName, credential](maxCredentials, nil) // fails only for a size below 1
-	}
-	for _, name := range api.Retry.RefreshHeaders {
-		if values := request.Header.Values(name); len(values) > 0 {
-			c.newest.Add(nameOf(api, request, name), credential{values: values, seen: now})
+	for _, name := range l.API.Retry.RefreshHeaders {
+		if values := l.request.Header.Values(name); len(values) > 0 {
+			l.pipeline.credentials.put(l.credentialName(l.API, name), values, l.Start)
 		}
 	}
 }
 
-// refresh replaces the headers of a call made at the given time with values
-// seen since, and returns the old ones. An older one would undo a token that another agent's call carried.
-func (c *credentials) refresh(api *policy.API, request *http.Request, made time.Time) (replaced http.Header) {
-	replaced, header := http.Header{}, request.Header
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.newest == nil {
+// refreshCredentials replaces a retry's headers with values that its account has sent since the
+// call was made, and returns the old ones. An older one would undo a token that another agent's call carried.
+// sealedBy told accounts apart when it was made. A policy that lacks any of those may take two for one.
+func (a *attempt) refreshCredentials(api *policy.API, sealedBy []policy.Selector) (replaced http.Header) {
+	replaced, header := http.Header{}, a.request.Header
+	if a.anonymous || slices.ContainsFunc(sealedBy, func(by policy.Selector) bool { return !slices.Contains(api.PartitionBy, by) }) {
 		return replaced
 	}
 	for _, name := range api.Retry.RefreshHeaders {
-		if newest, _ := c.newest.Peek(nameOf(api, request, name)); newest.seen.After(made) {
+		if newest := a.pipeline.credentials.want(a.credentialName(api, name)); newest.seen.After(call.CreatedAt(a.ID)) {
 			name = http.CanonicalHeaderKey(name)
 			replaced[name], header[name] = header[name], newest.values
 		}

@@ -22,6 +22,7 @@ func (l *live) identify() bool {
 		return false
 	}
 	l.findAccount()
+	l.rememberCredentials()
 	if l.Unlisted || upstream.IsRead(l.Method) {
 		return true
 	}

@@ -36,7 +36,7 @@ func (a *attempt) awaitTurn(ctx context.Context, errand *control.Retry) bool {
 		patience = min(patience, time.Duration(errand.StartByMs-clock())*time.Millisecond)
 	}
 	granted := a.takeTurn(ctx, true, patience)
-	switch throttled := a.pipeline.throttles.left(a.API.Name); {
+	switch throttled := a.pipeline.throttles.left(a.API.Name, a.Partition); {
 	case ctx.Err() != nil:
 		a.decline(call.CauseAgentBusy, "the agent is stopping")
 	case !granted || !a.passGateAgain(ctx):

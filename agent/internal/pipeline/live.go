@@ -55,7 +55,6 @@ func (p *Pipeline) Forward(request *http.Request, resolved netip.AddrPort) *http
 	l.Method, l.URL, l.RequestHeader = request.Method, origin(request.URL)+target(request.URL), request.Header
 	if l.API = config.policy.Match(request.URL); l.API != nil {
 		l.Record.API = l.API.Name
-		p.credentials.remember(l.API, request, l.Start)
 	} else {
 		l.API, l.Unlisted = config.policy.Unlisted, true
 		l.Record.API = p.unlisted.name(config.policy, host, port)

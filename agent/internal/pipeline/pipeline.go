@@ -80,7 +80,7 @@ type Pipeline struct {
 
 	config      atomic.Pointer[config]
 	unlisted    unlistedNames
-	credentials credentials
+	credentials *credentials
 	twins       twins.Table
 	newest      newestWrites
 	throttles   throttles
@@ -106,6 +106,7 @@ func New(options Options) *Pipeline {
 		upstream:   upstream.NewPool(options.Roots),
 	}
 	p.upstream.Budget = p.budget
+	p.credentials = newCredentials(p.budget.CredentialBytes)
 	if p.log == nil {
 		p.log = slog.Default()
 	}

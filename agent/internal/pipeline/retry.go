@@ -22,7 +22,7 @@ const (
 	maxRedirects  = 5
 )
 
-// Retry carries out an errand and records the result. It reports whether the API should be given a rest.
+// Retry carries out an errand and records the result. It reports whether the whole API should be given a rest.
 func (p *Pipeline) Retry(ctx context.Context, errand *control.Retry) (gated bool) {
 	a := p.attemptFor(errand)
 	release, lacking := a.makeRoom(len(errand.Sealed))
@@ -37,15 +37,15 @@ func (p *Pipeline) Retry(ctx context.Context, errand *control.Retry) (gated bool
 	if !ok {
 		return false
 	}
-	if wait := p.throttles.left(a.API.Name); wait > 0 {
+	if wait := p.throttles.left(a.API.Name, a.Partition); wait > 0 {
 		a.decline(call.CauseThrottled, "")
 		a.RetryAfter = wait
-		return true
+		return len(a.API.PartitionBy) == 0
 	}
 
 	if !a.passGate(ctx) {
 		a.Declined = true
-		return true
+		return !a.partitionOpen
 	}
 	if !a.awaitTurn(ctx, errand) {
 		return false
@@ -64,7 +64,7 @@ func (p *Pipeline) Retry(ctx context.Context, errand *control.Retry) (gated bool
 	defer a.response.Body.Close()
 	a.download.keep, a.download.need = max(a.recordLimit(), a.API.Retry.MaxBody), budget.Wanted
 	a.judgeReply()
-	p.throttles.note(a.API.Name, a.RetryAfter)
+	p.throttles.note(a.API.Name, a.Partition, a.RetryAfter)
 	if !isStream(a.response) || a.isGRPC() {
 		_, _ = io.CopyN(io.Discard, &a.download, maxRetryReply) // the tee keeps the error
 		a.judgeEnd(ctx.Err() != nil)
@@ -105,7 +105,7 @@ func (a *attempt) unseal(ctx context.Context, errand *control.Retry) (body []byt
 	if verdict.IsGRPC(header) {
 		a.request.ProtoMajor, a.request.ProtoMinor = 2, 0
 	}
-	a.RequestHeader, a.Replaced = header, a.pipeline.credentials.refresh(api, a.request, call.CreatedAt(a.ID))
+	a.RequestHeader, a.Replaced = header, a.refreshCredentials(api, sealed.PartitionBy)
 	a.API, a.Record.API = api, api.Name
 	a.Method, a.URL, a.Keyed = sealed.Method, sealed.Origin+sealed.Target, hasKey(api, header)
 	a.maybeApplied, a.repeated = errand.MaybeApplied, errand.LastStatus == http.StatusInternalServerError

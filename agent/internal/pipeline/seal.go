@@ -73,6 +73,8 @@ func (l *live) sealRequest(body []byte) ([]byte, error) {
 		Trailer: request.Trailer,
 		Body:    body,
 		HTTP2:   request.ProtoMajor == 2,
+
+		PartitionBy: l.API.PartitionBy,
 	})
 }
 

@@ -101,9 +101,6 @@ func (a *attempt) setHostAccount(to Destination) {
 		return
 	}
 	u := &url.URL{Scheme: "https", Host: net.JoinHostPort(to.Host, to.Port)}
-	if to.Port == "80" {
-		u.Scheme = "http"
-	}
 	a.Partition = a.config.keyer.Partition(identity.Subject{API: a.API, Request: &http.Request{URL: u}}, redact.HidesSelected)
 }
 

@@ -66,11 +66,11 @@ func (f *Fleet) Close() { close(f.closing) }
 func (f *Fleet) SetRedisLogin(url string, caPEM []byte) { f.redisURL, f.redisCA = url, caPEM }
 
 // config returns what the workload's agents are told, and channels that close when it is out of date.
-func (f *Fleet) config(workload string) (config *control.Config, policyChanged, keysChanged <-chan struct{}) {
+func (f *Fleet) config(workload string, capabilities []string) (config *control.Config, policyChanged, keysChanged <-chan struct{}) {
 	policyChanged, keysChanged = f.policy.Changed(), f.keyring.Changed()
 	p := f.policy.Current()
 	config = &control.Config{
-		Workload: workload, Policy: p.ForWorkload(workload).Encode(), PolicyVersion: p.Version(),
+		Workload: workload, Policy: p.ForWorkload(workload).ForAgent(capabilities).Encode(), PolicyVersion: p.Version(),
 		RedisUrl: f.redisURL, RedisCaPem: f.redisCA, IdentityKey: f.keyring.IdentityKey(),
 	}
 	for _, key := range f.keyring.Current().For(workload).Keys {

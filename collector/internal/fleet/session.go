@@ -96,7 +96,7 @@ func (f *Fleet) serve(stream control.Control_ConnectServer, s *session, received
 	defer passOn.Stop()
 	configure := func() error {
 		var config *control.Config
-		config, policyChanged, keysChanged = f.config(s.workload)
+		config, policyChanged, keysChanged = f.config(s.workload, s.hello.GetCapabilities())
 		return stream.Send(&control.CollectorMessage{Message: &control.CollectorMessage_Config{Config: config}})
 	}
 	err := configure()
