@@ -1,7 +1,6 @@
 package bench
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"net/http"
@@ -10,12 +9,14 @@ import (
 	"testing"
 	"time"
 
-	"github.com/ClickHouse/clickhouse-go/v2"
 	"github.com/stretchr/testify/require"
 	collogspb "go.opentelemetry.io/proto/otlp/collector/logs/v1"
 	"golang.org/x/sync/errgroup"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/encoding"
+	"google.golang.org/grpc/encoding/proto"
+	"google.golang.org/grpc/mem"
 	"google.golang.org/grpc/metadata"
 
 	"github.com/outrigger-io/outrigger/e2e/internal/harness"
@@ -25,7 +26,6 @@ import (
 )
 
 var (
-	ingestRows  = flag.Int("ingest", 100_000, "how many records a round of BenchmarkCollectorIngest stores")
 	drainCalls  = flag.Int("drain", 30_000, "how many calls BenchmarkCollectorDrain delivers")
 	backlogSize = flag.Int("backlog", 1_000_000, "how many calls wait in BenchmarkCollectorBacklog, and match in BenchmarkCollectorBulk")
 )
@@ -87,79 +87,47 @@ func (in *intake) promised(i int) call.Record {
 	return r
 }
 
-// inBatches calls store for each batch of n records, several at once, and returns records a second.
-func (in *intake) inBatches(n, size, atOnce int, record func(int) call.Record, store func([]call.Record) error) float64 {
+// batchOf makes the records from first on, of which there are n in all.
+func batchOf(first, size, n int, record func(int) call.Record) []call.Record {
+	records := make([]call.Record, min(size, n-first))
+	for i := range records {
+		records[i] = record(first + i)
+	}
+	return records
+}
+
+// spooled is a batch as an agent has it ready to ship.
+func spooled(records []call.Record) []byte {
+	batch := make([]byte, 0, 3000*len(records))
+	for i := range records {
+		batch = call.AppendOTLP(batch, &records[i])
+	}
+	return batch
+}
+
+// inPlace sends a batch as an agent does, from where it lies.
+type inPlace struct {
+	encoding.CodecV2
+	batch []byte
+}
+
+func (c inPlace) Marshal(any) (mem.BufferSlice, error) {
+	return mem.BufferSlice{mem.SliceBuffer(call.ExportPrefix(len(c.batch))), mem.SliceBuffer(c.batch)}, nil
+}
+
+func (in *intake) export(batch []byte) error {
+	ctx := metadata.AppendToOutgoingContext(in.b.Context(), "authorization", "Bearer "+harness.AgentToken("local"))
+	_, err := in.logs.Export(ctx, nil, grpc.WaitForReady(true), grpc.ForceCodecV2(inPlace{encoding.GetCodecV2(proto.Name), batch}))
+	return err
+}
+
+func (in *intake) ship(n int, record func(int) call.Record) {
 	var group errgroup.Group
-	group.SetLimit(atOnce)
-	start := time.Now()
-	for first := 0; first < n; first += size {
-		group.Go(func() error {
-			records := make([]call.Record, min(size, n-first))
-			for i := range records {
-				records[i] = record(first + i)
-			}
-			return store(records)
-		})
+	group.SetLimit(shippers)
+	for first := 0; first < n; first += shippedBatch {
+		group.Go(func() error { return in.export(spooled(batchOf(first, shippedBatch, n, record))) })
 	}
 	require.NoError(in.b, group.Wait())
-	return float64(n) / time.Since(start).Seconds()
-}
-
-func (in *intake) ship(n int, record func(int) call.Record) float64 {
-	ctx := metadata.AppendToOutgoingContext(in.b.Context(), "authorization", "Bearer "+harness.AgentToken("local"))
-	return in.inBatches(n, shippedBatch, shippers, record, func(records []call.Record) error {
-		batch := make([]byte, 0, 3000*len(records))
-		for i := range records {
-			batch = call.AppendOTLP(batch, &records[i])
-		}
-		_, err := in.logs.Export(ctx, call.ExportRequest(batch), grpc.WaitForReady(true))
-		return err
-	})
-}
-
-func insertBare(ctx context.Context, conn clickhouse.Conn, records []call.Record) error {
-	batch, err := conn.PrepareBatch(ctx, `INSERT INTO bare (created_at, id, workload, api, started_at, method, url, status, outcome,
-		request_headers, request_body, response_headers, response_body) SETTINGS async_insert = 0`)
-	if err != nil {
-		return err
-	}
-	defer batch.Close()
-	for _, r := range records {
-		err := batch.Append(call.CreatedAt(r.ID), r.ID, "local", r.API, r.Start, r.Method, r.URL, uint16(r.Status), string(r.Outcome),
-			r.Request.Headers, r.Request.Body, r.Response.Headers, r.Response.Body)
-		if err != nil {
-			return err
-		}
-	}
-	return batch.Send()
-}
-
-func BenchmarkCollectorIngest(b *testing.B) {
-	in := startIntake(b)
-	options, err := clickhouse.ParseDSN(in.database.DSN)
-	require.NoError(b, err)
-	conn, err := clickhouse.Open(options)
-	require.NoError(b, err)
-	defer conn.Close()
-	in.database.SQL(b, "CREATE TABLE bare AS records")
-	in.database.SQL(b, "SYSTEM STOP MERGES") // or each side would pay for the other's
-
-	var bare, otlp []float64
-	cpu := cpuTime(b, in.collector.Pid())
-	for range *rounds {
-		bare = append(bare, in.inBatches(*ingestRows, 10_000, 2, in.delivered, func(records []call.Record) error { return insertBare(b.Context(), conn, records) }))
-		otlp = append(otlp, in.ship(*ingestRows, in.delivered))
-	}
-	all := *rounds * *ingestRows
-	cpu = cpuTime(b, in.collector.Pid()) - cpu
-	require.Equal(b, strconv.Itoa(all), in.database.SQL(b, "SELECT count() FROM calls"))
-	printTable(b, []string{
-		fmt.Sprintf("bare insert\t%.0f rows/s", median(bare)),
-		fmt.Sprintf("through OTLP\t%.0f rows/s\t%.2f of bare", median(otlp), median(otlp)/median(bare)),
-		fmt.Sprintf("collector CPU\t%.1f µs a call", microseconds(cpu)/float64(all)),
-		fmt.Sprintf("collector peak RSS\t%.0f MB", memoryMB(b, in.collector.Pid(), "VmHWM")),
-		"on disk\t" + in.database.SQL(b, "SELECT round(sum(bytes_on_disk) / sum(rows)) FROM system.parts WHERE active AND table = 'records'") + " bytes a call",
-	})
 }
 
 func BenchmarkCollectorDrain(b *testing.B) {
