@@ -17,16 +17,20 @@ var ErrMalformed = errors.New("malformed OTLP")
 // byte slices point into it. A log record that is not Outrigger's has no Kind.
 func DecodeRequest(request []byte) ([]Record, error) {
 	var d decoder
+	var messages [][]byte
 	d.each(request, fieldResourceLogs, func(resource []byte) {
-		d.each(resource, fieldScopeLogs, d.batch)
+		d.each(resource, fieldScopeLogs, func(batch []byte) {
+			d.each(batch, fieldLogRecord, func(message []byte) { messages = append(messages, message) })
+		})
 	})
-	return d.records, d.err
+	records := make([]Record, len(messages))
+	for i, message := range messages {
+		d.record(message, &records[i])
+	}
+	return records, d.err
 }
 
-type decoder struct {
-	records []Record
-	err     error
-}
+type decoder struct{ err error }
 
 // field is one protobuf field: data if it has a length, and number otherwise.
 type field struct {
@@ -70,13 +74,6 @@ func (d *decoder) each(message []byte, id protowire.Number, visit func([]byte)) 
 			visit(f.data)
 		}
 	}
-}
-
-func (d *decoder) batch(batch []byte) {
-	d.each(batch, fieldLogRecord, func(message []byte) {
-		d.records = append(d.records, Record{})
-		d.record(message, &d.records[len(d.records)-1])
-	})
 }
 
 func (d *decoder) record(message []byte, r *Record) {

@@ -16,6 +16,7 @@ import (
 	_ "google.golang.org/grpc/encoding/gzip" // OTLP senders may compress
 	"google.golang.org/grpc/keepalive"
 
+	"github.com/outrigger-io/outrigger/collector/internal/ingest"
 	"github.com/outrigger-io/outrigger/shared/control"
 )
 
@@ -69,7 +70,7 @@ func (p *parts) serve(ctx context.Context, l listeners) error {
 	web := &http.Server{Handler: p.Mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: 2 * time.Minute}
 
 	options := []grpc.ServerOption{
-		grpc.MaxRecvMsgSize(control.MaxMessageBytes),
+		ingest.Codec(), grpc.MaxRecvMsgSize(control.MaxMessageBytes),
 		grpc.InitialWindowSize(flowWindow), grpc.InitialConnWindowSize(flowWindow),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: control.KeepaliveInterval, Timeout: control.KeepaliveInterval}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: control.KeepaliveInterval / 2, PermitWithoutStream: true}),

@@ -18,7 +18,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
-	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/shared/call"
@@ -33,11 +32,11 @@ type Options struct {
 	Policy *policy.Source
 	// Authenticate returns the workload behind a gRPC call, or a gRPC status.
 	Authenticate func(context.Context) (string, error)
-	// Receive stores attempts durably, and returns how many it refused. It may reorder them.
+	// Receive stores attempts durably, and returns how many it refused. It may reorder them, and must not keep their bytes.
 	Receive func(context.Context, []model.Row) (int, error)
 }
 
-// Handler takes the records of one kind that are not attempts. It may see them again.
+// Handler takes the records of one kind that are not attempts. It may see them again, and must not keep their bytes.
 type Handler func(ctx context.Context, rows []model.Row) error
 
 // Service is the OTLP logs service.
@@ -67,8 +66,7 @@ func (s *Service) OnSuccess(listener func(api string, at time.Time)) {
 	s.successListeners = append(s.successListeners, listener)
 }
 
-// Register serves OTLP logs. The request is taken as the unknown fields of an
-// empty message, which leaves the parsing to call.DecodeRequest.
+// Register serves OTLP logs.
 func (s *Service) Register(server grpc.ServiceRegistrar) {
 	server.RegisterService(&grpc.ServiceDesc{
 		ServiceName: collogspb.LogsService_ServiceDesc.ServiceName,
@@ -79,11 +77,12 @@ func (s *Service) Register(server grpc.ServiceRegistrar) {
 				if err != nil {
 					return nil, err
 				}
-				var request emptypb.Empty
+				var request unparsed
 				if err := decode(&request); err != nil {
 					return nil, status.Error(codes.InvalidArgument, call.ErrMalformed.Error())
 				}
-				return s.export(ctx, workload, request.ProtoReflect().GetUnknown())
+				defer request.Free()
+				return s.export(ctx, workload, request.ReadOnlyData())
 			},
 		}},
 	}, nil)

@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"time"
 
@@ -89,10 +90,11 @@ func (s *Service) gather(ctx context.Context, until time.Time) []*job {
 func (s *Service) write(ctx context.Context, group []*job) error {
 	ctx, cancel := context.WithTimeout(ctx, insertLimit)
 	defer cancel()
-	rows := group[0].rows
-	for _, j := range group[1:] {
-		rows = append(rows, j.rows...)
+	batches := make([][]model.Row, len(group))
+	for i, j := range group {
+		batches[i] = j.rows
 	}
+	rows := slices.Concat(batches...)
 	strays, err := s.Receive(ctx, rows)
 	if err != nil {
 		return err
