@@ -9,6 +9,7 @@
 package trust
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -50,6 +51,7 @@ type standing struct {
 	Until    time.Time `json:"until"` // of the wait; zero once it has accepted again
 
 	alerts, hangUps int
+	hungUp          time.Time    // the latest of hangUps
 	accepted        time.Time    // the latest handshake that led to a call
 	mixed           bool         // it has refused, accepted and refused again
 	called          atomic.Int64 // the latest call over an opened connection, in Unix nanoseconds
@@ -84,7 +86,7 @@ func (l *Ledger) Meet(client Client, mayTunnel bool, now time.Time) Visit {
 		s = l.standingOf(resuming)
 	}
 	s.Seen = now
-	visit := Visit{ledger: l, standing: s}
+	visit := Visit{ledger: l, standing: s, began: now}
 	if mayTunnel && !s.Until.IsZero() {
 		if visit.Tunnelled = now.Before(s.Until); !visit.Tunnelled {
 			visit.trial, s.Until = true, now.Add(trialTime)
@@ -112,6 +114,13 @@ func (l *Ledger) Opened(host, port string, now time.Time) bool {
 		}
 	}
 	return false
+}
+
+// trustsTheCA reports whether the client has lately called any host over an opened connection. It needs l.mu.
+func (l *Ledger) trustsTheCA(c Client, now time.Time) bool {
+	return slices.ContainsFunc(l.clients.Values(), func(s *standing) bool {
+		return s.Client.Address == c.Address && s.Client.User == c.User && s.Client.Hello == c.Hello && s.calledWithin(trustLasts, now)
+	})
 }
 
 // Refusing lists the clients that refuse now, each with its count of refusals.

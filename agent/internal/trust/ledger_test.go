@@ -101,3 +101,23 @@ func TestRefusalsAreKeptForOneCA(t *testing.T) {
 	require.NoError(t, os.WriteFile(file.Path, []byte("{"), 0o600))
 	require.ErrorContains(t, NewLedger().Load(file), "damaged")
 }
+
+func TestABurstOfTimeoutsDoesNotTunnelATrustingClient(t *testing.T) {
+	l, now := NewLedger(), time.Now()
+	l.Meet(Client{Host: "crm", Hello: "curl"}, true, now).Accepted(now)
+	client := Client{Host: "pay", Hello: "curl"}
+	var burst []Visit
+	for range 12 {
+		burst = append(burst, l.Meet(client, true, now))
+	}
+	now = now.Add(2 * time.Second)
+	for _, visit := range burst {
+		visit.Refused(HangUp, now)
+	}
+	require.Empty(t, l.Refusing(now))
+
+	next := l.Meet(client, true, now)
+	require.False(t, next.Tunnelled)
+	next.Refused(Unused, now)
+	require.True(t, l.Meet(client, true, now).Tunnelled, "it may pin this host")
+}

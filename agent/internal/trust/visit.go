@@ -25,6 +25,7 @@ const (
 type Visit struct {
 	Tunnelled bool
 
+	began    time.Time
 	trial    bool
 	ledger   *Ledger
 	standing *standing
@@ -56,8 +57,10 @@ func (v Visit) Refused(sign Sign, now time.Time) (news bool) {
 		return false
 	case sign == Alert:
 		s.alerts++
+	case !v.trial && v.began.Before(s.hungUp) && v.ledger.trustsTheCA(s.Client, now):
+		return false // connections that give up together may share a timeout, so they count once
 	default:
-		s.hangUps++
+		s.hangUps, s.hungUp = s.hangUps+1, now
 	}
 
 	proven, wait, longest := s.alerts > 0 || s.hangUps >= hangUpsNeeded, firstWait, longestWait
