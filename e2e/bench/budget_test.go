@@ -16,6 +16,7 @@ import (
 
 const (
 	uploads     = 200
+	openers     = 16 // one alone may take longer than a connection may idle
 	uploadBytes = 1 << 20
 	mebibyte    = 1.048576 // in MB
 )
@@ -72,19 +73,33 @@ func holdOpen(b *testing.B, way func(*system) contender, count int) (peakMB floa
 	s := startSystem(b)
 	agent := way(s)
 	requests, conns := agent.route.requests(), make([]*connection, count)
+	use := func(i int) error {
+		if conns[i] == nil {
+			conn, err := agent.route.dial()
+			if err != nil {
+				return err
+			}
+			b.Cleanup(func() { conn.Close() })
+			conns[i] = conn
+		}
+		reply, err := conns[i].call(requests[i%len(requests)])
+		if err == nil {
+			assert.Equal(b, http.StatusOK, reply.StatusCode)
+		}
+		return err
+	}
 	rows := []string{"\tRSS MB\tpeak so far"}
 	for _, when := range []string{"open", "each used again"} {
-		for i := range conns {
-			if conns[i] == nil {
-				conn, err := agent.route.dial()
-				require.NoError(b, err)
-				b.Cleanup(func() { conn.Close() })
-				conns[i] = conn
-			}
-			reply, err := conns[i].call(requests[i%len(requests)])
-			require.NoError(b, err)
-			require.Equal(b, http.StatusOK, reply.StatusCode)
+		var group sync.WaitGroup
+		for first := range openers {
+			group.Go(func() {
+				for i := first; i < count && !b.Failed(); i += openers {
+					assert.NoError(b, use(i))
+				}
+			})
 		}
+		group.Wait()
+		require.False(b, b.Failed())
 		s.settle(0)
 		peakMB = memoryMB(b, agent.pid, "VmHWM")
 		rows = append(rows, fmt.Sprintf("%d connections, %s\t%.0f\t%.0f", len(conns), when, memoryMB(b, agent.pid, "VmRSS"), peakMB))
