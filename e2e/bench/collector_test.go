@@ -27,7 +27,7 @@ import (
 
 var (
 	drainCalls  = flag.Int("drain", 30_000, "how many calls BenchmarkCollectorDrain delivers")
-	backlogSize = flag.Int("backlog", 1_000_000, "how many calls wait in BenchmarkCollectorBacklog, and match in BenchmarkCollectorBulk")
+	backlogSize = flag.Int("backlog", 1_000_000, "how many calls wait in BenchmarkCollectorBacklog and Fairness, and match in BenchmarkCollectorBulk")
 )
 
 const (
@@ -47,8 +47,11 @@ type intake struct {
 	bodies    []string
 }
 
-func startIntake(b *testing.B) *intake {
-	in := &intake{b: b, database: harness.StartClickHouse(b), redis: harness.StartRedis(b), origin: "http://" + startOrigin(b).Origin}
+func startIntake(b *testing.B) *intake { return startIntakeFor(b, "http://"+startOrigin(b).Origin, "") }
+
+// startIntakeFor adds keys, each with its comma, to the API's entry.
+func startIntakeFor(b *testing.B, origin, keys string) *intake {
+	in := &intake{b: b, database: harness.StartClickHouse(b), redis: harness.StartRedis(b), origin: origin}
 	for seed := range uint64(32) { // too many for ClickHouse to find repeats within a compressed block
 		in.bodies = append(in.bodies, documents(seed)...)
 	}
@@ -57,7 +60,7 @@ func startIntake(b *testing.B) *intake {
 	ring, err := seal.ParseRing([]byte(line))
 	require.NoError(b, err)
 	in.keys = ring.For("local")
-	policy := `{version: 1, apis: [{name: crm, match: ["` + in.origin + `/*"], health: {interval: 0}, retry: {mode: fail_and_queue, backoff: {initial: 1ms}}}]}`
+	policy := `{version: 1, apis: [{name: crm, match: ["` + in.origin + `/*"], ` + keys + ` health: {interval: 0}, retry: {mode: fail_and_queue, backoff: {initial: 1ms}}}]}`
 	in.collector = harness.StartCollector(b, harness.CollectorOptions{
 		PolicyFile: harness.PolicyFile(b, policy), Keyring: keyring, Redis: in.redis.URL, ClickHouse: in.database.DSN,
 	})

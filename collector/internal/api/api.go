@@ -37,6 +37,7 @@ func New(service *ops.Service, authenticator *auth.Authenticator) http.Handler {
 	r.calls()
 	r.bulkRetries()
 	r.apis()
+	r.partitions()
 	r.statistics()
 	r.access()
 	r.restores()

@@ -65,16 +65,17 @@ func (a Acting) action() wire.Action {
 
 // callQuery declares the filter for OpenAPI; wire.ParseCallFilter reads it, as it does for the console.
 type callQuery struct {
-	API      string `query:"api"`
-	State    string `query:"state" doc:"One or more, separated by commas: success, retrying, failed, maxed_out, skipped, cancelled."`
-	Owner    string `query:"owner"`
-	Workload string `query:"workload"`
-	Method   string `query:"method"`
-	Status   string `query:"status" doc:"A status (503), a class (5xx), or 0 for no answer."`
-	Reason   string `query:"reason"`
-	Text     string `query:"q" doc:"A call id, a trace id, or text in the URL or, for operators, the bodies."`
-	Exact    bool   `query:"exact" doc:"q must not be part of a longer word or id."`
-	Bodies   bool   `query:"bodies" doc:"Include bodies, in pages of at most 100. Needs the role operator, and is audited."`
+	API       string `query:"api"`
+	Partition string `query:"partition"`
+	State     string `query:"state" doc:"One or more, separated by commas: success, retrying, failed, maxed_out, skipped, cancelled."`
+	Owner     string `query:"owner"`
+	Workload  string `query:"workload"`
+	Method    string `query:"method"`
+	Status    string `query:"status" doc:"A status (503), a class (5xx), or 0 for no answer."`
+	Reason    string `query:"reason"`
+	Text      string `query:"q" doc:"A call id, a trace id, or text in the URL or, for operators, the bodies."`
+	Exact     bool   `query:"exact" doc:"q must not be part of a longer word or id."`
+	Bodies    bool   `query:"bodies" doc:"Include bodies, in pages of at most 100. Needs the role operator, and is audited."`
 	Period
 	Paging
 

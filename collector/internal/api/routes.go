@@ -61,10 +61,6 @@ func (r routes) bulkRetries() {
 }
 
 func (r routes) apis() {
-	type actOnAPI struct {
-		ByName
-		Acting
-	}
 	type override struct {
 		ByName
 		Body wire.Override
@@ -78,14 +74,8 @@ func (r routes) apis() {
 		func(ctx context.Context, in *override) (wire.API, error) {
 			return r.ops.Override(ctx, in.Name, in.Body)
 		})
-	route(r, "POST /apis/{name}/pause", "pause-retries", "Hold an API's retries (operator)",
-		func(ctx context.Context, in *actOnAPI) (wire.API, error) {
-			return r.ops.Pause(ctx, in.Name, in.action().Note)
-		})
-	route(r, "POST /apis/{name}/resume", "resume-retries", "Release an API's retries (operator)",
-		func(ctx context.Context, in *actOnAPI) (wire.API, error) {
-			return r.ops.Resume(ctx, in.Name, in.action().Note)
-		})
+	route(r, "POST /apis/{name}/pause", "pause-retries", "Hold an API's retries (operator)", wholeOrPartition(r.ops.Pause, r.ops.PausePartition))
+	route(r, "POST /apis/{name}/resume", "resume-retries", "Release an API's retries (operator)", wholeOrPartition(r.ops.Resume, r.ops.ResumePartition))
 }
 
 func (r routes) statistics() {
@@ -122,10 +112,11 @@ func aboutAPI[T any](read func(ctx context.Context, name string, since, until ti
 
 func (r routes) access() {
 	type auditQuery struct {
-		Actor  string `query:"actor"`
-		Action string `query:"action"`
-		Target string `query:"target" doc:"A call's id also finds the bulk retries that queued it."`
-		API    string `query:"api"`
+		Actor     string `query:"actor"`
+		Action    string `query:"action"`
+		Target    string `query:"target" doc:"A call's id also finds the bulk retries that queued it."`
+		API       string `query:"api"`
+		Partition string `query:"partition" doc:"Acts on this partition, and bulk actions that were filtered by it."`
 		Period
 		Paging
 	}
@@ -136,7 +127,7 @@ func (r routes) access() {
 	route(r, "GET /audit", "list-audit", "List who did what, newest first",
 		func(ctx context.Context, in *auditQuery) (wire.List[wire.AuditEntry], error) {
 			return during(in.Period, func(since, until time.Time) (wire.List[wire.AuditEntry], error) {
-				filter := model.AuditFilter{Actor: in.Actor, Action: model.AuditAction(in.Action), Target: in.Target, API: in.API, Since: since, Until: until}
+				filter := model.AuditFilter{Actor: in.Actor, Action: model.AuditAction(in.Action), Target: in.Target, API: in.API, Partition: in.Partition, Since: since, Until: until}
 				return r.ops.Audit(ctx, filter, in.page())
 			})
 		})

@@ -43,7 +43,7 @@ func (p *parts) wireOperator() (err error) {
 	p.Ops = ops.New(ops.Options{
 		Erase: p.newEraser(),
 		Log:   p.Log, Policy: p.Policy, DB: p.DB, Ledger: p.Ledger, Archive: p.Archive, Admin: p.Admin, Redis: p.Redis, Auth: p.Auth,
-		Fleet: p.Fleet, Retry: p.Retry, Breakers: p.Breakers, Health: p.Health, Faults: p.Faults, Pauses: p.Pauses, Restores: p.Restores, Audit: p.Audit, Bulk: bulks,
+		Fleet: p.Fleet, Retry: p.Retry, Dispatcher: p.Dispatcher, Breakers: p.Breakers, Health: p.Health, Faults: p.Faults, Pauses: p.Pauses, Restores: p.Restores, Audit: p.Audit, Bulk: bulks,
 	})
 	p.Receiver.OnLateDelivery = func(ctx context.Context, deliveries []model.Row) error {
 		return errors.Join(p.Audit.CorrectRetries(ctx, deliveries), bulks.CorrectResults(ctx, deliveries))

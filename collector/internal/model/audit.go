@@ -71,7 +71,7 @@ type AuditEntry struct {
 
 // AuditFilter selects audit entries. A call's id as Target also finds the bulk retries that queued it.
 type AuditFilter struct {
-	Actor, Target, API string
-	Action             AuditAction
-	Since, Until       time.Time
+	Actor, Target, API, Partition string
+	Action                        AuditAction
+	Since, Until                  time.Time
 }

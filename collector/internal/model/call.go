@@ -74,6 +74,7 @@ type Attempt struct {
 // Search selects calls. Every condition that is set must hold.
 type Search struct {
 	API, Owner, Workload, Method string
+	Partition                    call.Partition
 	States                       []call.State // any of these
 	Statuses                     *StatusRange
 	Reason                       call.Reason

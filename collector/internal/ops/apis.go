@@ -130,8 +130,12 @@ func settingsOf(api *policy.API) *wire.Settings {
 	if api.Record.RedactPath {
 		match = originsOf(match)
 	}
+	var partitionBy []string
+	for _, selector := range api.PartitionBy {
+		partitionBy = append(partitionBy, string(selector))
+	}
 	return &wire.Settings{
-		Match: match, FailureThreshold: b.FailureThreshold, FailureRate: b.FailureRate,
+		Match: match, PartitionBy: partitionBy, FailureThreshold: b.FailureThreshold, FailureRate: b.FailureRate,
 		WindowSeconds: b.Window.Seconds(), MinCalls: b.MinCalls, CooldownSeconds: b.Cooldown.Seconds(),
 		HalfOpenTrialCalls: b.HalfOpenTrialCalls, Rationale: b.Rationale,
 		RetryMode: string(r.Mode), MaxRetries: r.MaxRetries, MaxAgeSeconds: r.MaxAge.Seconds(), RetryRate: r.Rate,
@@ -187,13 +191,21 @@ func (s *Service) Override(ctx context.Context, name string, o wire.Override) (w
 		params.Set("for", d.String())
 	}
 	entry := model.AuditEntry{Action: model.ActionOverride, Target: name, Note: o.Note, Params: params.Encode()}
+	if o.Partition != nil {
+		return s.actOnPartition(ctx, model.Admin, entry, *o.Partition, func(ctx context.Context, name, actor string) error {
+			return explainOverride(s.o.Breakers.OverridePartition(ctx, name, *o.Partition, o.State, d, actor))
+		})
+	}
 	return s.actOnAPI(ctx, model.Admin, entry, func(ctx context.Context, name, actor string) error {
-		err := s.o.Breakers.Override(ctx, name, o.State, d, actor)
-		if errors.Is(err, breakers.ErrNoRedis) {
-			return errNoRedis
-		}
-		return err
+		return explainOverride(s.o.Breakers.Override(ctx, name, o.State, d, actor))
 	})
+}
+
+func explainOverride(err error) error {
+	if errors.Is(err, breakers.ErrNoRedis) {
+		return errNoRedis
+	}
+	return err
 }
 
 func (s *Service) actOnAPI(ctx context.Context, needed model.Role, entry model.AuditEntry, do func(ctx context.Context, name, actor string) error) (api wire.API, _ error) {

@@ -34,6 +34,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/collector/internal/restore"
 	"github.com/outrigger-io/outrigger/collector/internal/retry"
+	"github.com/outrigger-io/outrigger/collector/internal/retry/dispatch"
 	"github.com/outrigger-io/outrigger/collector/internal/store"
 	"github.com/outrigger-io/outrigger/collector/internal/store/admin"
 	"github.com/outrigger-io/outrigger/collector/internal/store/archive"
@@ -64,6 +65,8 @@ type Options struct {
 	Erase    *erase.Service
 	Audit    *audit.Log
 	Bulk     *bulk.Service
+
+	Dispatcher *dispatch.Dispatcher // knows what holds each partition
 }
 
 // Service is one collector's operations.

@@ -17,7 +17,7 @@ import (
 // searchOf takes a filter that has been validated.
 func searchOf(f wire.CallFilter, inBodies bool) model.Search {
 	search := model.Search{
-		API: f.API, Owner: f.Owner, Workload: f.Workload, Method: f.Method, States: f.States, Reason: f.Reason,
+		API: f.API, Partition: f.Partition, Owner: f.Owner, Workload: f.Workload, Method: f.Method, States: f.States, Reason: f.Reason,
 		Since: f.Since, Until: f.Until, Query: f.Query, InBodies: inBodies, Whole: f.Exact,
 	}
 	if low, high, err := f.StatusRange(); f.Status != "" && err == nil {
@@ -36,7 +36,7 @@ func filterOf(b model.BulkRetry) wire.CallFilter {
 
 func showCall(c model.Call, withBodies bool) wire.Call {
 	shown := wire.Call{
-		ID: c.ID, API: c.API, Owner: c.Owner, Workload: c.Workload, Method: c.Method, URL: c.URL, Status: c.Status,
+		ID: c.ID, API: c.API, Partition: c.Partition, Owner: c.Owner, Workload: c.Workload, Method: c.Method, URL: c.URL, Status: c.Status,
 		State: c.State, RetryCount: c.RetryCount, NextRetryAt: c.NextRetryAt, Outcome: c.Outcome, Reason: c.Reason,
 		TraceID: c.TraceID, DurationMS: c.DurationMS, CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt, DuplicateOf: c.DuplicateOf,
 	}

@@ -14,6 +14,7 @@ type apiPage struct {
 	API              apiRow
 	Traffic, Latency chart
 	Timeline         timeline
+	Partitions       troubledPartitions
 	Endpoints        []wire.Endpoint
 }
 
@@ -42,6 +43,10 @@ func (c *Console) api(r *http.Request) (view, error) {
 	})
 	queries.Go(func() (err error) {
 		page.Endpoints, err = c.ops.Endpoints(ctx, name, p.Since, p.Until)
+		return err
+	})
+	queries.Go(func() (err error) {
+		page.Partitions, err = c.troubledPartitions(ctx, page.API.API, p)
 		return err
 	})
 	if err := queries.Wait(); err != nil {

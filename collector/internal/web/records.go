@@ -17,7 +17,7 @@ func (c *Console) audit(r *http.Request) (view, error) {
 	list, paging := listingOf[wire.AuditEntry](r)
 	page := &auditPage{listing: list, Actions: model.AuditActions}
 	v, query := view{"audit", "Audit", page}, list.Query
-	filter := model.AuditFilter{Actor: query.Get("actor"), Target: query.Get("target"), API: query.Get("api"), Action: model.AuditAction(query.Get("action"))}
+	filter := model.AuditFilter{Actor: query.Get("actor"), Target: query.Get("target"), API: query.Get("api"), Partition: query.Get("partition"), Action: model.AuditAction(query.Get("action"))}
 	var err error
 	if filter.Since, filter.Until, err = wire.ParsePeriod(query.Get("since"), query.Get("until"), time.Now().UTC()); err != nil {
 		return v, err

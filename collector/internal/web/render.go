@@ -54,6 +54,12 @@ var notices = map[string]string{
 	"release":   "The hold is released. Retries go out again.",
 	"reinstate": "The token is accepted again.",
 	"stop":      "The bulk retry is stopped.",
+
+	"partition-pause":  "The partition’s retries are paused. Its live calls still go through.",
+	"partition-resume": "The partition’s pause is lifted.",
+	"partition-open":   "The partition’s breaker is forced open.",
+	"partition-closed": "The partition’s breaker is forced closed.",
+	"partition-auto":   "The partition’s breaker decides for itself again.",
 }
 
 func (c *Console) frame(r *http.Request, section string, v view, err error) frame {

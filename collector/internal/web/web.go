@@ -45,6 +45,7 @@ func New(log *slog.Logger, service *ops.Service, authenticator *auth.Authenticat
 	private.Handle("POST /apis/{name}/pause", c.action(c.pause))
 	private.Handle("POST /apis/{name}/resume", c.action(c.resume))
 	private.Handle("POST /apis/{name}/breaker", c.action(c.override))
+	private.Handle("POST /apis/{name}/partitions/{act}", c.action(c.actOnPartition))
 	private.Handle("GET /calls", c.page("calls", c.calls))
 	private.Handle("GET /calls/{id}", c.page("calls", c.call))
 	private.Handle("POST /calls/{id}/retry", c.action(c.retry))

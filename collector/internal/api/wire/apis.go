@@ -1,6 +1,10 @@
 package wire
 
-import "time"
+import (
+	"time"
+
+	"github.com/outrigger-io/outrigger/shared/call"
+)
 
 // API is a listed API or an unlisted host, as it stands now.
 type API struct {
@@ -19,6 +23,7 @@ type API struct {
 	DrainSeconds *float64   `json:"drain_seconds" doc:"The least time that the backlog takes once released, at retry.rate; null with no backlog or no limit."`
 	Traffic      Traffic    `json:"traffic" doc:"Over the period asked for; by default the last hour."`
 	Settings     *Settings  `json:"settings,omitempty" doc:"Absent for an unlisted host."`
+	Partition    *Partition `json:"partition,omitempty" doc:"In the answer to an act on one partition, that partition."`
 }
 
 // Breaker is the state of an API's fleet-wide breaker.
@@ -57,6 +62,7 @@ type Traffic struct {
 // Settings is the part of an API's policy that operators consult. It holds no secrets.
 type Settings struct {
 	Match                 []string `json:"match"`
+	PartitionBy           []string `json:"partition_by,omitempty"`
 	FailureThreshold      int      `json:"failure_threshold"`
 	FailureRate           float64  `json:"failure_rate"`
 	WindowSeconds         float64  `json:"window_seconds"`
@@ -74,9 +80,10 @@ type Settings struct {
 
 // Override is the body of POST /apis/{name}/breaker.
 type Override struct {
-	State string `json:"state" doc:"open, closed, or auto to hand the breaker back."`
-	For   string `json:"for,omitempty" doc:"How long to hold it, such as 1h. Default: one hour."`
-	Note  string `json:"note,omitempty"`
+	State     string          `json:"state" doc:"open, closed, or auto to hand the breaker back."`
+	For       string          `json:"for,omitempty" doc:"How long to hold it, such as 1h. Default: one hour."`
+	Partition *call.Partition `json:"partition,omitempty" doc:"Act on this partition alone. An empty string is the empty partition."`
+	Note      string          `json:"note,omitempty"`
 }
 
 // Series is an API's traffic in equal steps, with no gaps.

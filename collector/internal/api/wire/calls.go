@@ -10,24 +10,25 @@ import (
 
 // Call is a call in its latest state.
 type Call struct {
-	ID          uuid.UUID    `json:"id"`
-	API         string       `json:"api"`
-	Owner       string       `json:"owner"`
-	Workload    string       `json:"workload"`
-	Method      string       `json:"method"`
-	URL         string       `json:"url"`
-	Status      int          `json:"status" doc:"The API's own latest status; 0 when it gave none."`
-	State       call.State   `json:"state" enum:"success,retrying,failed,maxed_out,skipped,cancelled"`
-	RetryCount  int          `json:"retry_count"`
-	NextRetryAt *time.Time   `json:"next_retry_at"`
-	Outcome     call.Outcome `json:"outcome"`
-	Reason      call.Reason  `json:"reason"`
-	TraceID     string       `json:"trace_id"`
-	DurationMS  float64      `json:"duration_ms" doc:"How long the application's own attempt took."`
-	CreatedAt   time.Time    `json:"created_at"`
-	UpdatedAt   time.Time    `json:"updated_at"`
-	Match       *Match       `json:"match,omitempty" doc:"In a search with q, the first place that matched."`
-	DuplicateOf *uuid.UUID   `json:"duplicate_of" doc:"The other call of the same operation, if this is a twin."`
+	ID          uuid.UUID      `json:"id"`
+	API         string         `json:"api"`
+	Partition   call.Partition `json:"partition" doc:"The account, by partition_by."`
+	Owner       string         `json:"owner"`
+	Workload    string         `json:"workload"`
+	Method      string         `json:"method"`
+	URL         string         `json:"url"`
+	Status      int            `json:"status" doc:"The API's own latest status; 0 when it gave none."`
+	State       call.State     `json:"state" enum:"success,retrying,failed,maxed_out,skipped,cancelled"`
+	RetryCount  int            `json:"retry_count"`
+	NextRetryAt *time.Time     `json:"next_retry_at"`
+	Outcome     call.Outcome   `json:"outcome"`
+	Reason      call.Reason    `json:"reason"`
+	TraceID     string         `json:"trace_id"`
+	DurationMS  float64        `json:"duration_ms" doc:"How long the application's own attempt took."`
+	CreatedAt   time.Time      `json:"created_at"`
+	UpdatedAt   time.Time      `json:"updated_at"`
+	Match       *Match         `json:"match,omitempty" doc:"In a search with q, the first place that matched."`
+	DuplicateOf *uuid.UUID     `json:"duplicate_of" doc:"The other call of the same operation, if this is a twin."`
 	Bodies
 }
 

@@ -18,23 +18,24 @@ const MaxText = 2000
 
 // CallFilter selects calls. Every condition that is set must hold.
 type CallFilter struct {
-	API      string       `json:"api,omitempty"`
-	States   []call.State `json:"states,omitempty" doc:"Any of these."`
-	Owner    string       `json:"owner,omitempty"`
-	Workload string       `json:"workload,omitempty"`
-	Method   string       `json:"method,omitempty"`
-	Status   string       `json:"status,omitempty" doc:"A status (503), a class (5xx), or 0 for no answer."`
-	Reason   call.Reason  `json:"reason,omitempty"`
-	Since    time.Time    `json:"since,omitzero" required:"false" doc:"Created at or after."`
-	Until    time.Time    `json:"until,omitzero" required:"false" doc:"Created before."`
-	Query    string       `json:"q,omitempty" doc:"A call id, a trace id, or text in the URL or, for operators, the bodies."`
-	Exact    bool         `json:"exact,omitempty" doc:"q must not be part of a longer word or id."`
+	API       string         `json:"api,omitempty"`
+	Partition call.Partition `json:"partition,omitempty"`
+	States    []call.State   `json:"states,omitempty" doc:"Any of these."`
+	Owner     string         `json:"owner,omitempty"`
+	Workload  string         `json:"workload,omitempty"`
+	Method    string         `json:"method,omitempty"`
+	Status    string         `json:"status,omitempty" doc:"A status (503), a class (5xx), or 0 for no answer."`
+	Reason    call.Reason    `json:"reason,omitempty"`
+	Since     time.Time      `json:"since,omitzero" required:"false" doc:"Created at or after."`
+	Until     time.Time      `json:"until,omitzero" required:"false" doc:"Created before."`
+	Query     string         `json:"q,omitempty" doc:"A call id, a trace id, or text in the URL or, for operators, the bodies."`
+	Exact     bool           `json:"exact,omitempty" doc:"q must not be part of a longer word or id."`
 }
 
 // ParseCallFilter reads the query parameters of GET /calls. Its errors are Problems.
 func ParseCallFilter(v url.Values, now time.Time) (CallFilter, error) {
 	f := CallFilter{
-		API: v.Get("api"), Owner: v.Get("owner"), Workload: v.Get("workload"),
+		API: v.Get("api"), Partition: call.Partition(v.Get("partition")), Owner: v.Get("owner"), Workload: v.Get("workload"),
 		Method: v.Get("method"), Status: v.Get("status"),
 		Reason: call.Reason(v.Get("reason")), Query: strings.TrimSpace(v.Get("q")),
 	}
@@ -66,7 +67,7 @@ func (f CallFilter) Values() url.Values {
 	}
 	v := url.Values{}
 	for name, value := range map[string]string{
-		"api": f.API, "state": strings.Join(states, ","), "owner": f.Owner, "workload": f.Workload,
+		"api": f.API, "partition": string(f.Partition), "state": strings.Join(states, ","), "owner": f.Owner, "workload": f.Workload,
 		"method": f.Method, "status": f.Status, "reason": string(f.Reason),
 		"since": formatTime(f.Since), "until": formatTime(f.Until), "q": f.Query,
 	} {

@@ -4,6 +4,7 @@ import (
 	"context"
 	_ "embed"
 	"fmt"
+	"net/url"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -49,6 +50,7 @@ func (a *Admin) FindAudit(ctx context.Context, f model.AuditFilter, after uuid.U
 	callID, _ := uuid.Parse(f.Target)
 	rows, err := a.db.Query(ctx, findAuditSQL,
 		clickhouse.Named("actor", f.Actor), clickhouse.Named("action", string(f.Action)), clickhouse.Named("api", f.API),
+		clickhouse.Named("partition", url.QueryEscape(f.Partition)),
 		clickhouse.Named("target", f.Target), clickhouse.Named("call", callID.String()),
 		clickhouse.Named("created", call.CreatedAt(callID).UnixMilli()), clickhouse.Named("queued", uint8(model.BulkQueued)),
 		clickhouse.Named("from", f.Since.UnixMicro()), clickhouse.Named("to", f.Until.UnixMicro()), clickhouse.Named("open", f.Until.IsZero()),

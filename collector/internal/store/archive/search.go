@@ -3,6 +3,7 @@ package archive
 import (
 	"cmp"
 	"context"
+	"encoding/hex"
 	"fmt"
 	"strings"
 	"time"
@@ -44,6 +45,7 @@ func (a *Archive) prepareSearch(ctx context.Context, search model.Search) (match
 	m := match{args: []any{
 		clickhouse.Named("api", search.API), clickhouse.Named("owner", search.Owner),
 		clickhouse.Named("workload", search.Workload), clickhouse.Named("method", search.Method),
+		clickhouse.Named("partition", hex.EncodeToString([]byte(search.Partition))),
 		clickhouse.Named("states", strings.Join(states, ",")), clickhouse.Named("reason", string(search.Reason)),
 		clickhouse.Named("low", statuses.Low), clickhouse.Named("high", statuses.High), clickhouse.Named("q", search.Query),
 	}}

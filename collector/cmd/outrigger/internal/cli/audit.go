@@ -12,13 +12,14 @@ import (
 
 type auditCommand struct {
 	remote
-	Actor  string `placeholder:"NAME" help:"By this person or token."`
-	Action string `placeholder:"KIND" help:"Of this kind, such as retry, bulk_retry or payload_view."`
-	Target string `placeholder:"ID" help:"On this call, bulk retry, API or token. A call also finds the bulk retries that sent it."`
-	API    string `placeholder:"NAME" help:"Concerning this API."`
-	Since  string `placeholder:"TIME" help:"At or after: 2h, 7d, 2026-03-01, or RFC 3339."`
-	Until  string `placeholder:"TIME" help:"Before."`
-	Limit  int    `short:"n" default:"50" help:"The most entries to list."`
+	Actor     string `placeholder:"NAME" help:"By this person or token."`
+	Action    string `placeholder:"KIND" help:"Of this kind, such as retry, bulk_retry or payload_view."`
+	Target    string `placeholder:"ID" help:"On this call, bulk retry, API or token. A call also finds the bulk retries that sent it."`
+	API       string `placeholder:"NAME" help:"Concerning this API."`
+	Partition string `placeholder:"NAME" help:"Concerning this partition."`
+	Since     string `placeholder:"TIME" help:"At or after: 2h, 7d, 2026-03-01, or RFC 3339."`
+	Until     string `placeholder:"TIME" help:"Before."`
+	Limit     int    `short:"n" default:"50" help:"The most entries to list."`
 }
 
 func (c *auditCommand) Run(ctx context.Context) error {
@@ -29,7 +30,7 @@ func (c *auditCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for name, value := range map[string]string{"actor": c.Actor, "action": c.Action, "target": c.Target, "api": c.API} {
+	for name, value := range map[string]string{"actor": c.Actor, "action": c.Action, "target": c.Target, "api": c.API, "partition": c.Partition} {
 		if value != "" {
 			query.Set(name, value)
 		}

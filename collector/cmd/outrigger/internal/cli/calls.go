@@ -119,6 +119,9 @@ func writeCall(w io.Writer, d wire.CallDetail) {
 	t.row("Request", d.Method+" "+d.URL)
 	t.row("API", d.API)
 	t.row("Owner", d.Owner)
+	if d.Partition != "" {
+		t.row("Partition", d.Partition)
+	}
 	t.row("Workload", d.Workload)
 	t.row("Trace", d.TraceID)
 	if d.DuplicateOf != nil {

@@ -40,6 +40,8 @@ type root struct {
 	Report  reportCommand  `cmd:"" group:"operate" help:"Print the vendor SLA table for a period."`
 	Token   tokenCommand   `cmd:"" group:"operate" help:"Create, list, revoke and reinstate tokens."`
 
+	Partitions partitionsCommand `cmd:"" group:"operate" help:"List an API's partitions that are open, held or owed calls."`
+
 	Completion completionCommand `cmd:"" help:"Print the completion script for a shell."`
 
 	Complete  completeCommand  `cmd:"" hidden:"" passthrough:""`

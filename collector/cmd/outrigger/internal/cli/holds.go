@@ -7,17 +7,19 @@ import (
 
 	"github.com/outrigger-io/outrigger/collector/cmd/outrigger/internal/apiclient"
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/shared/call"
 )
 
 // apiAction is the flags of a command that changes one API.
 type apiAction struct {
 	remote
-	API  string `arg:"" help:"The API's name in the policy."`
-	Note string `short:"m" placeholder:"TEXT" help:"Why; kept in the audit log."`
+	API       string          `arg:"" help:"The API's name in the policy."`
+	Partition *call.Partition `placeholder:"NAME" help:"Act on this partition alone."`
+	Note      string          `short:"m" placeholder:"TEXT" help:"Why; kept in the audit log."`
 }
 
 // actOnAPI prints the API as the action left it.
-func actOnAPI[Body wire.Action | wire.Override](ctx context.Context, a *apiAction, verb string, body Body) error {
+func actOnAPI[Body wire.Pausing | wire.Override](ctx context.Context, a *apiAction, verb string, body Body) error {
 	client, err := a.connect()
 	if err != nil {
 		return err
@@ -27,6 +29,10 @@ func actOnAPI[Body wire.Action | wire.Override](ctx context.Context, a *apiActio
 		return err
 	}
 	return a.show(api, func(w io.Writer) {
+		if api.Partition != nil {
+			writePartitions(w, *api.Partition)
+			return
+		}
 		writeAPIs(w, api)
 		if until := api.Breaker.ForcedUntil; until != nil {
 			fmt.Fprintf(w, "\nThe breaker is held until %s.\n", clock(*until))
@@ -41,17 +47,17 @@ type breakerCommand struct {
 }
 
 func (c *breakerCommand) Run(ctx context.Context) error {
-	return actOnAPI(ctx, &c.apiAction, "/breaker", wire.Override{State: c.State, For: c.For, Note: c.Note})
+	return actOnAPI(ctx, &c.apiAction, "/breaker", wire.Override{State: c.State, For: c.For, Note: c.Note, Partition: c.Partition})
 }
 
 type pauseCommand struct{ apiAction }
 
 func (c *pauseCommand) Run(ctx context.Context) error {
-	return actOnAPI(ctx, &c.apiAction, "/pause", wire.Action{Note: c.Note})
+	return actOnAPI(ctx, &c.apiAction, "/pause", wire.Pausing{Action: wire.Action{Note: c.Note}, Partition: c.Partition})
 }
 
 type resumeCommand struct{ apiAction }
 
 func (c *resumeCommand) Run(ctx context.Context) error {
-	return actOnAPI(ctx, &c.apiAction, "/resume", wire.Action{Note: c.Note})
+	return actOnAPI(ctx, &c.apiAction, "/resume", wire.Pausing{Action: wire.Action{Note: c.Note}, Partition: c.Partition})
 }

@@ -2,6 +2,7 @@ SELECT id, time, actor, action, target, api, note, params, result, detail FROM a
 WHERE ({actor:String} = '' OR lower(actor) = lower({actor:String}))
     AND ({action:String} = '' OR action = {action:String})
     AND ({api:String} = '' OR api = {api:String})
+    AND ({partition:String} = '' OR has(splitByChar('&', params), concat('partition=', {partition:String})))
     AND ({target:String} = '' OR lower(target) = lower({target:String})
         OR action = 'payload_view' AND has(splitByChar(' ', detail), {target:String}) OR id IN (
         SELECT bulk_id FROM bulk_calls

@@ -8,6 +8,7 @@ created_at >= fromUnixTimestamp64Milli({from:Int64}) AND created_at < fromUnixTi
 {{- define "live" -}}
 {{template "period"}} AND attempt = 0
 {{- if .Owner}} AND owner = {owner:String}{{end}}
+{{- if .Partition}} AND partition = unhex({partition:String}){{end}}
 {{- if .Workload}} AND workload = {workload:String}{{end}}
 {{- if .Method}} AND method = upper({method:String}){{end}}
 {{- if .Exact}} AND {{.Exact}}
