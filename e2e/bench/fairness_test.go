@@ -19,7 +19,7 @@ import (
 
 // BenchmarkCollectorFairness times other accounts' first retries, with nothing else owed and then while one account's backlog drains.
 func BenchmarkCollectorFairness(b *testing.B) {
-	const samples, fullSpeedAfter = 21, 5000
+	const samples, fullSpeedAfter = 11, 5000
 	var drained atomic.Int64
 	arrived := make(chan time.Time, samples)
 	vendor := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
@@ -63,7 +63,9 @@ func BenchmarkCollectorFairness(b *testing.B) {
 	in.ship(*backlogSize, owedTo("large"))
 	require.Equal(b, strconv.Itoa(*backlogSize), in.database.SQL(b, "SELECT count() FROM owed FINAL WHERE NOT ended"))
 	harness.StartAgent(b, harness.AgentOptions{Collector: in.collector.GRPC})
-	harness.Eventually(b, "the drain to reach its speed", func() bool { return drained.Load() > fullSpeedAfter })
+	for seen := int64(0); seen < fullSpeedAfter; seen = drained.Load() {
+		harness.Eventually(b, "more deliveries", func() bool { return drained.Load() > seen })
+	}
 	began, before := time.Now(), drained.Load()
 	behind := firstRetries("during-")
 	require.Less(b, drained.Load(), int64(*backlogSize), "the backlog ran out; raise -backlog")

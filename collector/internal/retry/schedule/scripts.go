@@ -50,13 +50,24 @@ type invocation struct {
 	args []any
 }
 
-// runsATrip keeps each round trip well within the client's timeout.
-const runsATrip = 250
+// argsATrip keeps each round trip well within the client's timeout. A script's work goes by its arguments.
+const argsATrip = 2000
+
+func tripsOf(invocations []invocation) (trips [][]invocation) {
+	for len(invocations) > 0 {
+		n := 0
+		for args := 0; n < len(invocations) && args < argsATrip; n++ {
+			args += len(invocations[n].args)
+		}
+		trips, invocations = append(trips, invocations[:n]), invocations[n:]
+	}
+	return trips
+}
 
 // runAll runs a script many times in few round trips. Replies are in the order of the invocations.
 func (s *Schedule) runAll(ctx context.Context, script *redis.Script, invocations []invocation) (replies []*redis.Cmd, _ error) {
 	var unreachable error
-	for trip := range slices.Chunk(invocations, runsATrip) {
+	for _, trip := range tripsOf(invocations) {
 		pipe := s.redis.Pipeline()
 		for _, run := range trip {
 			replies = append(replies, script.EvalSha(ctx, pipe, []string{paceKey(run.api)}, run.args...))
