@@ -139,6 +139,7 @@ func TestErasureLeavesNothingOnDisk(t *testing.T) {
 		model.AuditEntry{ID: call.NewID(), Time: time.Now(), Action: model.ActionPayloadView, Params: "q=ada.lovelace%40example.com", Note: "kept"},
 		model.AuditEntry{ID: call.NewID(), Time: time.Now(), Action: model.ActionCancel, Note: "for " + value}))
 	require.NoError(t, r.admin.PutBulk(ctx, model.BulkRetry{ID: call.NewID(), Phase: model.BulkDone, Filter: "q=ada.lovelace%40example.com"}))
+	require.NoError(t, r.DB.Exec(ctx, "INSERT INTO partition_holds (api, partition, reason) VALUES ('crm', '"+value+"', 'paused'), ('crm', 'shop-7', 'paused')"))
 	require.NoError(t, r.Redis.HSet(ctx, "outrigger:v1:a:"+value, "n", 1).Err())
 	require.NoError(t, r.Redis.HSet(ctx, "outrigger:v1:hash", "crm "+value, 1, "slot", `["`+value+`"]`, "other", 1).Err())
 	require.NoError(t, r.Redis.ZAdd(ctx, "outrigger:v1:zset", redis.Z{Member: value}).Err())
@@ -186,6 +187,7 @@ func TestErasureLeavesNothingOnDisk(t *testing.T) {
 	assert.Equal(t, "success  0 https://crm.test/leads/mary.byron@example.com false", r.shown(other))
 	assert.Equal(t, "retrying backoff 0 https://crm.test/leads true", r.shown(otherOwed))
 	assert.Equal(t, "shop-7", r.Value("SELECT max(partition) FROM calls"))
+	assert.Equal(t, "shop-7", r.Value("SELECT max(partition) FROM partition_holds"))
 	assert.Equal(t, "15 17", r.Value("SELECT concat_ws(' ', toString((SELECT count() FROM calls)), toString(count()))::String FROM attempts"))
 	assert.Equal(t, "['[ERASED]','kept']", r.Value("SELECT toString(arraySort(groupArray(note))) FROM audit"))
 	assert.Equal(t, "q=[ERASED]", r.Value("SELECT filter FROM bulk_retries"))

@@ -32,11 +32,15 @@ var replacements = map[string]string{"filter": "q=" + model.Erased}
 
 var tables = []table{
 	records,
-	{name: "facts", kept: []string{"workload", "kind", "api", "method", "sender", "outcome", "cause", "credentials", "state", "reason"}},
-	{name: "call_states", kept: []string{"workload", "api", "state", "reason", "outcome"}},
-	{name: "owed", kept: []string{"workload", "api"}},
+	{name: "facts", row: "id, workload, kind", content: []string{"partition"}, kept: []string{"workload", "kind", "api", "method", "sender", "outcome", "cause", "credentials", "state", "reason"}},
+	{name: "call_states", row: "id, workload, facts", content: []string{"partition"}, kept: []string{"workload", "api", "state", "reason", "outcome"}},
+	{name: "owed", row: "id, workload, facts", content: []string{"partition"}, kept: []string{"workload", "api"}},
 	{name: "asks", kept: []string{"workload"}},
+	{name: "chains", kept: []string{"workload"}},
+	{name: "marking_agents", kept: []string{"agent"}},
 	{name: "queue_holds", kept: []string{"api", "workload", "reason"}},
+	{name: "partition_holds", row: "api, at", labels: []string{"partition"}, kept: []string{"api", "reason"}},
+	{name: "partition_pauses", row: "api, time, seq", labels: []string{"partition"}, texts: []string{"note"}, kept: []string{"api", "actor"}},
 	{name: "rollups", kept: []string{"api", "workload", "owner"}},
 
 	{name: "breaker_transitions", row: "id", labels: []string{"partition"}, kept: []string{"api", "scope", "from_state", "to_state", "reason", "actor", "workload", "agent", "epoch"}},

@@ -24,15 +24,18 @@ func TestEveryTextColumnIsClassed(t *testing.T) {
 		require.NoError(t, err)
 		return found
 	}
-	stored, fixed := columns("match(type, 'String|JSON|Dynamic|Object')"), columns("(is_in_sorting_key OR default_kind = 'MATERIALIZED')")
+	stored, fixed := columns("match(type, 'String|JSON|Dynamic|Object')"), columns("is_in_sorting_key")
 
 	var classed []string
 	for _, table := range tables {
 		for _, column := range slices.Concat(table.kept, table.content, table.texts, table.labels) {
 			classed = append(classed, table.name+"."+column)
 		}
+		for _, column := range slices.Concat(table.content, table.texts, table.labels) {
+			assert.Contains(t, stored, table.name+"."+column)
+		}
 		for _, column := range table.texts {
-			assert.NotContains(t, fixed, table.name+"."+column, "ClickHouse cannot update this column")
+			assert.NotContains(t, fixed, table.name+"."+column, "a column of the key is a label")
 		}
 		_, err := New(db).findIn(t.Context(), table, func(string) bool { return false })
 		assert.NoError(t, err, table.name)
@@ -40,5 +43,4 @@ func TestEveryTextColumnIsClassed(t *testing.T) {
 	for _, column := range stored {
 		assert.True(t, slices.Contains(classed, column), "%s can hold text: say in classes.go what an erasure does with it", column)
 	}
-	assert.Subset(t, stored, classed)
 }

@@ -53,11 +53,25 @@ func (s *Store) removeFrom(ctx context.Context, t table, column string, rows []s
 	if slices.Contains(t.labels, column) {
 		return s.db.DeleteWhere(ctx, t.name, among)
 	}
-	return s.db.Exec(ctx, fmt.Sprintf("ALTER TABLE %s UPDATE %s = '%s' WHERE %[2]s != '' AND %[4]s SETTINGS mutations_sync = 1",
-		t.name, column, cmp.Or(replacements[column], model.Erased), among))
+	// As in emptyTable, but the copy has a marker in place of the text.
+	marker := "'" + cmp.Or(replacements[column], model.Erased) + "'"
+	t.content = []string{column}
+	columns, _, err := s.copiedColumns(ctx, t)
+	if err != nil {
+		return err
+	}
+	holding := fmt.Sprintf("%s AND %s NOT IN ('', %s)", among, column, marker)
+	err = s.db.Exec(ctx, fmt.Sprintf("INSERT INTO %s (%s, %s) SELECT %[2]s, %[4]s FROM %[1]s WHERE %[5]s SETTINGS insert_deduplicate = 0", t.name, columns, column, marker, holding))
+	if err != nil {
+		return err
+	}
+	return s.db.DeleteWhere(ctx, t.name, holding)
 }
 
-func (t table) rowHash() string { return "sipHash64(" + t.row + ")" }
+// rowHash takes in the labels, since the rows of two partitions may be otherwise alike.
+func (t table) rowHash() string {
+	return "sipHash64(" + strings.Join(append([]string{t.row}, t.labels...), ", ") + ")"
+}
 
 // findIn returns, by column, the hashes of the rows that hold the value. It reads replaced versions too.
 func (s *Store) findIn(ctx context.Context, t table, holds func(string) bool) (map[string]map[string]bool, error) {
