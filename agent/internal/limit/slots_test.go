@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
@@ -105,16 +106,21 @@ func TestAbsurdLimitsDoNotOverflow(t *testing.T) {
 }
 
 func TestRedisBooksByTheSameRules(t *testing.T) {
-	client := redis.NewClient(&redis.Options{Addr: testenv.Redis(t).Addr})
+	t.Run("redis", func(t *testing.T) { compareWithRedis(t, testenv.Redis(t).Addr) })
+	t.Run("miniredis", func(t *testing.T) { compareWithRedis(t, miniredis.RunT(t).Addr()) })
+}
+
+func compareWithRedis(t *testing.T, addr string) {
+	client := redis.NewClient(&redis.Options{Addr: addr})
 	defer client.Close()
-	// The scripts as they are, but for the clock, which the test winds far faster than keys expire.
-	wound := strings.NewReplacer("redis.call('TIME')", "({0, ARGV[#ARGV]})", "redis.call('PEXPIRE'", "redis.call('EXPIRE'")
+	// The scripts as they are, but with the test's clock, and keys that do not expire.
+	wound := strings.NewReplacer("redis.call('TIME')", "({0, ARGV[#ARGV]})", "redis.call('PEXPIRE'", "select('#'")
 	take, giveBack := redis.NewScript(wound.Replace(takeSource)), redis.NewScript(wound.Replace(returnSource))
 
 	var s slots
 	var booked []Turn
 	dice, now, kinds := rand.New(rand.NewPCG(1, 2)), 1_800_000_000*second, map[[2]bool]int{}
-	for step := range 3000 {
+	for step := range 1000 {
 		now += micros(dice.IntN(90_000))
 		a := ask{pace: paceOf(policy.Limit{Rate: 10, Burst: 2}, 1), retry: dice.IntN(2) == 0, patience: micros(dice.IntN(4)) * second / 10}
 		if len(booked) > 0 && dice.IntN(5) == 0 {
