@@ -5,13 +5,9 @@ import (
 	"crypto/sha256"
 	_ "embed"
 	"encoding/hex"
-	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
-
-	"github.com/outrigger-io/outrigger/shared/policy"
-	"github.com/outrigger-io/outrigger/shared/redisconn"
 )
 
 const (
@@ -19,8 +15,7 @@ const (
 
 	// askTimeout is the most that a silent Redis delays a call. Later calls do not ask until it has answered again.
 	askTimeout = 200 * time.Millisecond
-	checkEvery = time.Second
-	redial     = 200 * time.Millisecond
+	mostAtOnce = 128
 )
 
 var (
@@ -32,80 +27,19 @@ var (
 	takeScript, returnScript = redis.NewScript(takeSource), redis.NewScript(returnSource)
 )
 
-// login is zero while no API has a limit.
-type login struct {
-	url, caPEM string
-	limited    bool
-}
-
-// Configure applies a policy and a Redis login. The limiter connects only while some API has a limit.
-func (l *Limiter) Configure(p *policy.Policy, redisURL string, caPEM []byte) {
-	var next login
-	if slices.ContainsFunc(p.APIs, func(api *policy.API) bool { return api.Limit.Rate > 0 }) {
-		next = login{url: redisURL, caPEM: string(caPEM), limited: true}
-	}
-	if *l.login.Swap(&next) != next {
-		select {
-		case l.newLogin <- struct{}{}:
-		default:
-		}
-	}
-}
-
-// Run keeps the limiter in touch with Redis until ctx ends.
-func (l *Limiter) Run(ctx context.Context) error {
-	for warned := false; ; {
-		var again <-chan time.Time
-		if current := l.login.Load(); current.url != "" {
-			linked, err := l.share(ctx, current)
-			if err != nil && ctx.Err() == nil && (linked || !warned) {
-				l.log.Warn("Redis is out of reach; this agent keeps to its share of each limit until it is back", "error", err)
-				warned = true
-			}
-			again = time.After(redial)
-		}
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-l.newLogin:
-		case <-again:
-		}
-	}
-}
-
-// share uses Redis until it fails or the login changes. Each spell has a new client, since one that has failed to dial backs off.
-func (l *Limiter) share(ctx context.Context, current *login) (linked bool, _ error) {
-	client, err := redisconn.Open(current.url, []byte(current.caPEM))
-	if err != nil {
-		return false, err
-	}
-	defer client.Close()
-	defer l.fleet.Store(nil)
-	fleet := &fleetSlots{redis: client, failed: make(chan error, 1)}
-	// The first ask may be slow, since it connects.
-	for timeout := checkEvery; *l.login.Load() == *current; timeout = askTimeout {
-		if _, err := fleet.run(ctx, timeout, ask{pace: pace{interval: 1}}, 0); err != nil {
-			return linked, err
-		}
-		if linked = true; l.fleet.Swap(fleet) == nil {
-			l.log.Info("limits are shared with the fleet through Redis")
-		}
-		select {
-		case <-ctx.Done():
-			return true, nil
-		case err := <-fleet.failed:
-			return true, err
-		case <-l.newLogin:
-		case <-time.After(checkEvery):
-		}
-	}
-	return linked, nil
-}
-
-// fleetSlots is one spell of contact with Redis.
+// fleetSlots is one spell of contact with Redis. The asks that come during one round trip
+// share the next, so a rush of calls neither opens connections nor passes for an outage.
 type fleetSlots struct {
-	redis  redis.UniversalClient
-	failed chan error
+	redis redis.UniversalClient
+	asks  chan *pending
+	ended chan struct{}
+}
+
+type pending struct {
+	script *redis.Script
+	keys   []string
+	args   []any
+	reply  chan []int64 // nil if nobody waits for it
 }
 
 // keys share a hash tag, and each account has its own, so a Cluster spreads them. They do not show the account.
@@ -115,35 +49,72 @@ func (a account) keys() []string {
 	return []string{key, key + ":returned"}
 }
 
-func (f *fleetSlots) take(ctx context.Context, a ask, booked micros) (answer, bool) {
-	got, err := f.run(ctx, askTimeout, a, booked)
-	if err != nil {
-		select {
-		case f.failed <- err:
-		default:
-		}
-	}
-	return got, err == nil
+func taking(a ask, booked micros) *pending {
+	args := []any{int64(a.interval), int64(a.lead), a.retry, int64(a.patience), int64(horizon), int64(booked)}
+	return &pending{script: takeScript, keys: a.keys(), args: args, reply: make(chan []int64, 1)}
 }
 
-func (f *fleetSlots) run(ctx context.Context, timeout time.Duration, a ask, booked micros) (answer, error) {
-	// A caller that hangs up must not look like a Redis that is silent.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
-	defer cancel()
-	reply, err := takeScript.Run(ctx, f.redis, a.keys(),
-		int64(a.interval), int64(a.lead), a.retry, int64(a.patience), int64(horizon), int64(booked)).Int64Slice()
-	if err != nil {
-		return answer{}, err
+func (f *fleetSlots) take(a ask, booked micros) (_ answer, heard bool) {
+	p := taking(a, booked)
+	f.send(p)
+	select {
+	case reply := <-p.reply:
+		return answerOf(reply), true
+	case <-f.ended:
+		return answer{}, false
 	}
-	return answerOf(reply), nil
 }
 
 func answerOf(reply []int64) answer {
 	return answer{granted: reply[0] == 1, slot: micros(reply[1]), pause: micros(reply[2]), roomIn: micros(reply[3])}
 }
 
+// giveBack does not wait for the answer. If it is lost, a slot passes unused.
 func (f *fleetSlots) giveBack(a ask, slot micros) {
-	ctx, cancel := context.WithTimeout(context.Background(), askTimeout)
+	f.send(&pending{script: returnScript, keys: a.keys(), args: []any{int64(a.interval), a.retry, int64(slot)}})
+}
+
+func (f *fleetSlots) send(p *pending) {
+	select {
+	case f.asks <- p:
+	case <-f.ended:
+	}
+}
+
+func (f *fleetSlots) gather(first *pending) []*pending {
+	batch := []*pending{first}
+	for len(batch) < mostAtOnce && len(f.asks) > 0 {
+		batch = append(batch, <-f.asks)
+	}
+	return batch
+}
+
+// check books a slot of no account, which fails wherever a call's would: a full Redis, or a login that lacks the rights.
+func (f *fleetSlots) check(ctx context.Context, timeout time.Duration) error {
+	return f.answer(ctx, timeout, []*pending{taking(ask{pace: pace{interval: 1}}, 0)})
+}
+
+func (f *fleetSlots) answer(ctx context.Context, timeout time.Duration, batch []*pending) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	returnScript.Run(ctx, f.redis, a.keys(), int64(a.interval), a.retry, int64(slot)) // if it fails, a slot passes unused
+	pipe, commands := f.redis.Pipeline(), make([]*redis.Cmd, len(batch))
+	for i, p := range batch {
+		commands[i] = p.script.EvalSha(ctx, pipe, p.keys, p.args...)
+	}
+	if _, err := pipe.Exec(ctx); err != nil && !redis.HasErrorPrefix(err, "NOSCRIPT") {
+		return err
+	}
+	for i, p := range batch {
+		if redis.HasErrorPrefix(commands[i].Err(), "NOSCRIPT") {
+			commands[i] = p.script.Run(ctx, f.redis, p.keys, p.args...)
+		}
+		if p.reply != nil {
+			reply, err := commands[i].Int64Slice()
+			if err != nil {
+				return err
+			}
+			p.reply <- reply
+		}
+	}
+	return nil
 }

@@ -69,7 +69,7 @@ func (l *Limiter) Take(ctx context.Context, r Request) Turn {
 	l.census.noteUse(r.API.Name)
 	began := time.Now()
 	for waited := time.Duration(0); ; waited = time.Since(began) {
-		turn, answer := l.ask(ctx, r, max(r.Patience-waited, 0))
+		turn, answer := l.ask(r, max(r.Patience-waited, 0))
 		pause := answer.pause.duration()
 		if pause > 0 {
 			sleep(ctx, pause)
@@ -88,12 +88,12 @@ func (l *Limiter) Take(ctx context.Context, r Request) Turn {
 	}
 }
 
-func (l *Limiter) ask(ctx context.Context, r Request, patience time.Duration) (Turn, answer) {
+func (l *Limiter) ask(r Request, patience time.Duration) (Turn, answer) {
 	a := ask{account: account{r.API.Name, r.Partition}, retry: r.Retry, patience: microsOf(patience)}
 	if fleet := l.fleet.Load(); fleet != nil {
 		a.pace = paceOf(r.API.Limit, 1)
-		if got, ok := fleet.take(ctx, a, l.own.bookedFor(a.account)); ok {
-			l.own.noteBooking(a.account, got)
+		if got, ok := fleet.take(a, l.own.bookedFor(a.account)); ok {
+			l.own.noteBooking(a, got)
 			return got.turn(l, fleet, a), got
 		}
 	}
@@ -102,7 +102,7 @@ func (l *Limiter) ask(ctx context.Context, r Request, patience time.Duration) (T
 	return got.turn(l, nil, a), got
 }
 
-// Return gives back a turn whose call was not sent. Only the first call counts, and it does not block.
+// Return gives back a turn whose call was not sent. Only the first call counts.
 func (t *Turn) Return() {
 	if !t.Granted {
 		return
@@ -110,7 +110,7 @@ func (t *Turn) Return() {
 	t.Granted = false
 	t.limiter.own.forgetBooking(t.ask.account)
 	if t.fleet != nil {
-		go t.fleet.giveBack(t.ask, t.slot)
+		t.fleet.giveBack(t.ask, t.slot)
 	} else {
 		t.limiter.own.giveBack(t.ask, t.slot)
 	}

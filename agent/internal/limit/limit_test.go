@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -60,6 +61,23 @@ func TestAgentsShareEachAccountsLimit(t *testing.T) {
 	require.Equal(t, 6, spend(t, "{globex}", a, b))
 }
 
+func TestARushOfCallsGetsNoMoreThanTheLimit(t *testing.T) {
+	_, url := startRedis(t)
+	l := start(t, url, "", hourly)
+	awaitShared(t, l, true)
+	var rush sync.WaitGroup
+	var granted atomic.Int64
+	for range 5 * mostAtOnce {
+		rush.Go(func() {
+			if turn := l.Take(t.Context(), Request{API: hourly}); turn.Granted && turn.fleet != nil {
+				granted.Add(1)
+			}
+		})
+	}
+	rush.Wait()
+	require.EqualValues(t, 6, granted.Load())
+}
+
 func TestACallerThatLeavesGivesItsSlotBack(t *testing.T) {
 	_, url := startRedis(t)
 	l := start(t, url, "", hourly)
@@ -106,7 +124,7 @@ func TestCallsThatWaitKeepTheirTimeWhenRedisIsEmptiedOrLost(t *testing.T) {
 	l := start(t, url, "", hourly)
 	awaitShared(t, l, true)
 	spend(t, "", l)
-	_, waiting := l.ask(t.Context(), Request{API: hourly}, 2*time.Hour)
+	_, waiting := l.ask(Request{API: hourly}, 2*time.Hour)
 	require.True(t, waiting.granted)
 
 	server.Restart()

@@ -61,12 +61,16 @@ func (o *ownSlots) giveBack(asked ask, slot micros) {
 	o.of(asked.account).giveBack(asked, slot)
 }
 
-func (o *ownSlots) noteBooking(key account, got answer) {
-	if got.granted && got.pause > 0 {
+func (o *ownSlots) noteBooking(asked ask, got answer) {
+	ahead := got.pause
+	if !got.granted { // other calls have booked at least this far
+		ahead = min(got.roomIn, asked.patience)
+	}
+	if ahead > 0 && (got.granted || !asked.retry) {
 		o.mu.Lock()
 		defer o.mu.Unlock()
-		a := o.of(key)
-		a.booked = max(a.booked, o.now()+got.pause)
+		a := o.of(asked.account)
+		a.booked = max(a.booked, o.now()+ahead)
 	}
 }
 
