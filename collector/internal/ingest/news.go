@@ -23,6 +23,7 @@ func (n news) land(row *model.Row, h *lifecycle.History, claim model.Claim, api 
 	of := n[account]
 	repeatable := api != nil && h.Repeatable(api, now)
 	of.Landings = append(of.Landings, schedule.Landing{ClaimID: claim.ClaimID, Sign: signOf(row, repeatable), Age: now.Sub(claim.At)})
+	of.Limited = max(of.Limited, limitHold(row, now))
 	n[account] = of
 }
 
@@ -47,6 +48,8 @@ func signOf(row *model.Row, repeatable bool) schedule.Sign {
 	// Any other status for an unknown outcome is a gateway's, whose backend did not answer.
 	hung := row.Status != http.StatusInternalServerError
 	switch {
+	case foundNoRoom(row): // too many are waiting for the limit
+		return schedule.Refused
 	case row.Declined:
 		return schedule.Unsent
 	case row.Outcome == call.NotSent || row.Outcome == call.Transient:

@@ -107,6 +107,8 @@ func (h *History) nextSend(api *policy.API) (time.Time, call.Reason) {
 		}
 	case h.Last.NotBefore.After(due):
 		due, reason = h.Last.NotBefore, call.ReasonRetryAfter
+	case h.Last.Cause == call.CauseRateLimited:
+		reason = call.ReasonRateLimited
 	}
 	if len(h.declines) == 0 {
 		return due, reason
@@ -126,6 +128,8 @@ func (h *History) nextSend(api *policy.API) (time.Time, call.Reason) {
 		again = patiently
 	case call.CauseThrottled:
 		reason = call.ReasonRetryAfter
+	case call.CauseRateLimited:
+		reason = call.ReasonRateLimited
 	case call.CauseBreakerOpen:
 		reason = call.ReasonBreakerOpen
 	default: // each decline adds facts, so an agent that always declines is asked ever less often

@@ -33,8 +33,8 @@ func (s *Schedule) Holds(ctx context.Context, apis []string) (map[string]Holds, 
 		return nil, err
 	}
 	type replies struct {
-		restUntil          *redis.StringCmd
-		resting, throttled *redis.ZSliceCmd
+		restUntil                   *redis.StringCmd
+		resting, throttled, limited *redis.ZSliceCmd
 	}
 	pipe, asked := s.redis.Pipeline(), map[string]replies{}
 	ahead := &redis.ZRangeBy{Min: "(" + strconv.FormatInt(clock.UnixMilli(), 10), Max: "+inf"}
@@ -43,6 +43,7 @@ func (s *Schedule) Holds(ctx context.Context, apis []string) (map[string]Holds, 
 			asked[api] = replies{
 				pipe.HGet(ctx, paceKey(api), "rest_until"),
 				pipe.ZRangeByScoreWithScores(ctx, apiKey(api, "resting"), ahead), pipe.ZRangeByScoreWithScores(ctx, apiKey(api, "throttled"), ahead),
+				pipe.ZRangeByScoreWithScores(ctx, apiKey(api, "limited"), ahead),
 			}
 		}
 	}
@@ -53,6 +54,7 @@ func (s *Schedule) Holds(ctx context.Context, apis []string) (map[string]Holds, 
 	for api, of := range asked {
 		restUntil, _ := of.restUntil.Int64() // zero for an API with no pace
 		h := Holds{Resting: restUntil > clock.UnixMilli(), Partitions: map[call.Partition]Hold{}}
+		h.add(of.limited.Val(), call.ReasonRateLimited)
 		h.add(of.resting.Val(), call.ReasonUnanswered)
 		h.add(of.throttled.Val(), call.ReasonRetryAfter)
 		holds[api] = h

@@ -64,6 +64,7 @@ type Landing struct {
 type News struct {
 	Landings   []Landing
 	RetryAfter time.Duration // holds every retry but those that a person asks for singly
+	Limited    time.Duration // the same, since the API's limit has no room
 }
 
 // Report adjusts the pace of each partition. It does not fail: flights run out by themselves.
@@ -81,7 +82,7 @@ func (s *Schedule) report(ctx context.Context, byAccount map[model.Account]News)
 	defer cancel()
 	var runs []invocation
 	for account, news := range byAccount {
-		args := []any{string(account.Partition), min(news.RetryAfter, longestHold).Milliseconds()}
+		args := []any{string(account.Partition), min(news.RetryAfter, longestHold).Milliseconds(), news.Limited.Milliseconds()}
 		for _, landing := range news.Landings {
 			args = append(args, string(landing.ClaimID[:]), string(landing.Sign), landing.Age.Milliseconds())
 		}

@@ -269,3 +269,12 @@ func TestCallsThatEndUnsentWidenWhatIsReadAndNotWhatIsSent(t *testing.T) {
 	}
 	require.Equal(t, []int{1, 3, 7, 15, 21}, read)
 }
+
+func TestALimitWithNoRoomHoldsItsOwnPartition(t *testing.T) {
+	r, other := newRig(t), lineOf("shop", "other")
+	r.put(other, OrdinaryLane, 1)
+	require.NoError(t, r.report(t.Context(), map[model.Account]News{shop.Account(): {Limited: time.Hour}}))
+	require.Empty(t, r.lease(shop))
+	require.Len(t, r.lease(other), 1)
+	require.Equal(t, call.ReasonRateLimited, r.holds().Partitions[""].Reason)
+}

@@ -126,7 +126,7 @@ func (s *Standby) report(byAccount map[model.Account]News) {
 				partition.unanswered(l, 0, now)
 			}
 		}
-		if until := now.Add(min(news.RetryAfter, longestHold)); news.RetryAfter > 0 && until.After(partition.heldUntil) {
+		if until := now.Add(min(max(news.RetryAfter, news.Limited), longestHold)); until.After(now) && until.After(partition.heldUntil) {
 			partition.size, partition.heldUntil = 1, until
 		}
 	}

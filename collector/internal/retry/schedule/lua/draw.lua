@@ -46,7 +46,7 @@ local function open_line(partition)
   end
   local line = {
     partition = partition, pace = pace, lanes = lanes, flying = flying, due = {},
-    held_ms = math.max(score(throttled, partition), score(resting, partition)) - clock,
+    held_ms = math.max(score(throttled, partition), score(resting, partition), score(limited, partition)) - clock,
     room = window - flying, urgent_room = math.max(window, 2 * HANDFUL) - flying,
   }
   for lane, key in ipairs(lanes) do

@@ -2,8 +2,8 @@
 local api_key = KEYS[1]
 local prefix = string.sub(api_key, 1, -#'bucket' - 1)
 local api_flights = prefix .. 'flights'
--- Partitions, by when their Retry-After or their rest ends.
-local throttled, resting = prefix .. 'throttled', prefix .. 'resting'
+-- Partitions, by when their Retry-After or their rest ends, or their limit has room.
+local throttled, resting, limited = prefix .. 'throttled', prefix .. 'resting', prefix .. 'limited'
 local URGENT, ORDINARY, LOGIN = 1, 2, 3
 
 redis.call('ZREM', api_flights, '') -- lets the rest go on while Redis is full

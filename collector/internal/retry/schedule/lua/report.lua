@@ -1,12 +1,12 @@
 -- Ends one partition's flights, and adjusts how many it may have at once: one more for each answer, and two fewer for each
 -- failure. So it collapses within a round that mostly fails, and still grows for an API that fails now and then.
--- ARGV: the partition; ms of Retry-After; then the claim, sign and age in ms of each flight.
-local partition, retry_after = ARGV[1], tonumber(ARGV[2])
+-- ARGV: the partition; ms of Retry-After; ms until its limit has room; then the claim, sign and age in ms of each flight.
+local partition, retry_after, no_room = ARGV[1], tonumber(ARGV[2]), tonumber(ARGV[3])
 local MOST_DOUBTFUL_STRIKES, MOST_API_STRIKES = 3, #RESTS_MS - 1
 local flights, api, pace = flights_key(partition), read_pace(api_key, OPENING), read_pace(pace_key(partition), 1)
 
 -- A window that is not being used does not grow, or a trickle would earn the right to a flood.
-local landed = (#ARGV - 2) / 3
+local landed = (#ARGV - 3) / 3
 local earned = 2 * math.max(redis.call('ZCARD', flights), landed)
 local api_earned = 2 * math.max(redis.call('ZCARD', api_flights), landed) + OPENING
 
@@ -25,7 +25,7 @@ local function unanswered(most, claimed_at)
   end
 end
 
-for i = 3, #ARGV, 3 do
+for i = 4, #ARGV, 3 do
   local was_flying, sign, age = redis.call('ZREM', api_flights, ARGV[i]), ARGV[i + 1], tonumber(ARGV[i + 2])
   redis.call('ZREM', flights, ARGV[i])
   pace.busy_at, api.busy_at = clock, clock
@@ -47,6 +47,12 @@ end
 if retry_after > 0 then
   pace.window = 1
   redis.call('ZADD', throttled, 'GT', clock + retry_after, partition)
+end
+if no_room > 0 then
+  pace.window = 1
+  redis.call('ZREMRANGEBYSCORE', limited, '-inf', clock)
+  redis.call('ZADD', limited, clock + no_room, partition)
+  redis.call('PEXPIRE', limited, KEEP_IDLE_MS)
 end
 
 redis.call('ZREMRANGEBYSCORE', throttled, '-inf', clock)
