@@ -47,12 +47,13 @@ func documents(seed uint64) []string {
 
 // route is a way to send calls. The client is minimal, so that it leaves the machine to the proxy.
 type route struct {
-	address string      // what is dialled
-	host    string      // the API's HOST:PORT
-	prefix  string      // of the request target
-	connect bool        // ask for a tunnel to host first
-	tls     *tls.Config // nil for plain HTTP
-	status  int         // that every reply must have
+	address string                      // what is dialled
+	host    string                      // the API's HOST:PORT
+	prefix  string                      // of the request target
+	connect bool                        // ask for a tunnel to host first
+	tls     *tls.Config                 // nil for plain HTTP
+	status  int                         // that every reply must have
+	vary    func(request []byte) []byte // nil sends each as it is
 }
 
 func (r route) requests() [][]byte {
@@ -149,7 +150,11 @@ func (l load) caller(r route, requests [][]byte, start time.Time, first int) (la
 				sent = time.Now()
 			}
 		}
-		reply, err := conn.call(requests[n%len(requests)])
+		request := requests[n%len(requests)]
+		if r.vary != nil {
+			request = r.vary(request)
+		}
+		reply, err := conn.call(request)
 		if err != nil {
 			return nil, err
 		}

@@ -27,6 +27,7 @@ import (
 
 // site is the nginx origin, and the values for the files in testdata.
 type site struct {
+	PartitionBy       string // of the API named shops
 	Origin, TLSOrigin string
 	Dead              string // refuses connections
 	Cert, Key         string

@@ -35,8 +35,10 @@ type system struct {
 	calls     int // sent through the agent
 }
 
-func startSystem(b *testing.B) *system {
-	s := &system{site: startOrigin(b), b: b, database: harness.StartClickHouse(b)}
+func startSystem(b *testing.B) *system { return startSystemFor(b, startOrigin(b)) }
+
+func startSystemFor(b *testing.B, origin site) *system {
+	s := &system{site: origin, b: b, database: harness.StartClickHouse(b)}
 	s.collector = harness.StartCollector(b, harness.CollectorOptions{
 		PolicyFile: s.render(b, "policy.yaml"), Redis: harness.StartRedis(b).URL, ClickHouse: s.database.DSN,
 	})
@@ -45,9 +47,10 @@ func startSystem(b *testing.B) *system {
 	return s
 }
 
-func startPinnedSystem(b *testing.B) *system {
-	s := startSystem(b)
-	s.agent.Command = pinned(b, s.agent.Command)
+func startPinnedSystem(b *testing.B) *system { return startSystem(b).pin() }
+
+func (s *system) pin() *system {
+	s.agent.Command = pinned(s.b, s.agent.Command)
 	s.agent.Restart()
 	return s
 }

@@ -11,7 +11,7 @@ const day = 24 * time.Hour
 
 // Events lists every alert event.
 var Events = []Event{
-	RetriesPaused, RetriesResumed, BreakerOpened, BreakerClosed, MaxedOut, Undelivered, Unmatched, Unauthorized, BacklogOld, OpenTimeBreach, RetentionShortened,
+	RetriesPaused, RetriesResumed, BreakerOpened, BreakerClosed, PartitionsOpened, MaxedOut, Undelivered, Unmatched, Unauthorized, BacklogOld, OpenTimeBreach, RetentionShortened,
 	PluginFault, CertificateRefused, PolicyRejected, StoreDown, AgentFault, KeyMissing, FaultCleared,
 }
 

@@ -257,6 +257,7 @@ const (
 	BacklogOld     Event = "backlog_old"
 	OpenTimeBreach Event = "open_time_breach"
 
+	PartitionsOpened   Event = "partitions_opened"
 	RetentionShortened Event = "retention_shortened"
 
 	PluginFault        Event = "plugin_fault"

@@ -42,8 +42,10 @@ type Alert struct {
 func wants(receiver policy.Alert, event policy.Event, owner string) bool {
 	// Whoever takes maxed_out wants to hear of every promise that is not being kept.
 	broken := event == policy.Undelivered || event == policy.Unmatched
+	// And whoever takes breaker_opened, of every breaker that opens.
+	opened := event == policy.PartitionsOpened && slices.Contains(receiver.Events, policy.BreakerOpened)
 	return (len(receiver.Owners) == 0 || slices.Contains(receiver.Owners, owner)) &&
-		(len(receiver.Events) == 0 || slices.Contains(receiver.Events, event) || broken && slices.Contains(receiver.Events, policy.MaxedOut))
+		(len(receiver.Events) == 0 || slices.Contains(receiver.Events, event) || opened || broken && slices.Contains(receiver.Events, policy.MaxedOut))
 }
 
 // fingerprint names a receiver in storage without giving away its URL, which is

@@ -64,9 +64,13 @@ func openTimeCondition(api *policy.API, percent float64) condition {
 		fmt.Sprintf("Open time breached for %s – the breaker was open %.2f%% of the last 7 days; the limit is %g%%.", api.Title, percent, api.Breaker.MaxOpenPercent)}
 }
 
-// tally words a group of calls that met the same event.
+// tally words a group of calls, or of partitions, that met the same event.
 func tally(api *policy.API, event policy.Event, count int64) condition {
-	return condition{topic: Topic(event), event: event, message: fmt.Sprintf(tallies[event], api.Title, calls(count))}
+	counted := calls(count)
+	if event == policy.PartitionsOpened {
+		counted = strings.Replace(counted, "call", "partition", 1)
+	}
+	return condition{topic: Topic(event), event: event, message: fmt.Sprintf(tallies[event], api.Title, counted)}
 }
 
 var tallies = map[policy.Event]string{
@@ -74,6 +78,8 @@ var tallies = map[policy.Event]string{
 	policy.Undelivered:  "Undelivered to %s – %s failed after a retry was promised, and will not be sent again unless someone asks.",
 	policy.Unmatched:    "Backlog stranded for %s – %s cannot be sent until an API in the policy matches again.",
 	policy.Unauthorized: "Credentials refused by %s – %s waiting for fresh ones.",
+
+	policy.PartitionsOpened: "Accounts failing on %s – the breaker opened for %s. The API's page lists those still open.",
 }
 
 func calls(n int64) string {

@@ -16,7 +16,7 @@ func (p *parts) wireBreakers() error {
 		return err
 	}
 	p.Breakers, err = breakers.New(breakers.Options{
-		Log: p.Log, Policy: p.Policy, Archive: p.Archive, Meter: p.Meter,
+		Log: p.Log, Policy: p.Policy, Archive: p.Archive, Admin: p.Admin, Meter: p.Meter,
 		Redis: p.Redis, RedisURL: p.Options.Redis, RedisCA: p.RedisCA, Login: login,
 	})
 	if err != nil {

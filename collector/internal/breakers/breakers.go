@@ -18,6 +18,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"go.opentelemetry.io/otel/metric"
 
+	"github.com/outrigger-io/outrigger/collector/internal/store/admin"
 	"github.com/outrigger-io/outrigger/collector/internal/store/archive"
 	"github.com/outrigger-io/outrigger/shared/breaker"
 	"github.com/outrigger-io/outrigger/shared/call"
@@ -29,6 +30,7 @@ type Options struct {
 	Log      *slog.Logger
 	Policy   *policy.Source
 	Archive  *archive.Archive
+	Admin    *admin.Admin
 	Meter    metric.Meter
 	Redis    redis.UniversalClient
 	RedisURL string // Redis's URL and CA, for the connection that watches

@@ -46,6 +46,16 @@ func (b *Breakers) after(last model.BreakerEvent, to breaker.State, reason break
 	return e
 }
 
+// signalsOf has owners told of partitions that opened. A partition stands where a call would, so each counts once in its group.
+func signalsOf(events []model.BreakerEvent) (signals []model.AlertSignal) {
+	for _, e := range events {
+		if e.Scope == model.ScopePartition && e.From == breaker.Closed {
+			signals = append(signals, model.AlertSignal{API: e.API, Event: policy.PartitionsOpened, CallID: uuid.NewSHA1(eventSpace, []byte(e.Breaker()))})
+		}
+	}
+	return signals
+}
+
 // record stores events that did not come from Redis's log.
 func (b *Breakers) record(ctx context.Context, events ...model.BreakerEvent) error {
 	if err := b.Archive.InsertBreakerEvents(ctx, events...); err != nil {

@@ -13,6 +13,7 @@ import (
 	"go.opentelemetry.io/otel/metric/noop"
 
 	"github.com/outrigger-io/outrigger/collector/internal/model"
+	"github.com/outrigger-io/outrigger/collector/internal/store/admin"
 	"github.com/outrigger-io/outrigger/collector/internal/store/archive"
 	"github.com/outrigger-io/outrigger/collector/internal/store/chtest"
 	"github.com/outrigger-io/outrigger/collector/internal/store/storetest"
@@ -30,6 +31,7 @@ type world struct {
 	server *testenv.RedisServer
 	redis  redis.UniversalClient
 	store  *archive.Archive
+	admin  *admin.Admin
 	api    *policy.API
 	policy *policy.Policy
 	name   breaker.Name // that step moves
@@ -38,7 +40,8 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
-	w := &world{t: t, name: "crm", server: testenv.Redis(t), store: archive.New(storetest.New(t))}
+	db := storetest.New(t)
+	w := &world{t: t, name: "crm", server: testenv.Redis(t), store: archive.New(db), admin: admin.New(db)}
 	w.redis = dial(t, w.server.URL)
 	w.setPolicy("")
 	return w
@@ -60,7 +63,7 @@ func dial(t *testing.T, url string) redis.UniversalClient {
 
 func (w *world) collector(notices ...func()) (b *Breakers, stop func()) {
 	b, err := New(Options{
-		Log: slog.New(slog.NewTextHandler(w.t.Output(), nil)), Policy: policy.Fixed(w.policy), Archive: w.store,
+		Log: slog.New(slog.NewTextHandler(w.t.Output(), nil)), Policy: policy.Fixed(w.policy), Archive: w.store, Admin: w.admin,
 		Meter: noop.Meter{}, Redis: w.redis, RedisURL: w.server.URL,
 	})
 	require.NoError(w.t, err)

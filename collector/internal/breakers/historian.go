@@ -89,6 +89,9 @@ func (h *historian) drain(ctx context.Context, entries []breaker.Entry) error {
 	if err := h.Archive.InsertBreakerEvents(ctx, events...); err != nil {
 		return err
 	}
+	if err := h.Admin.InsertAlertSignals(ctx, signalsOf(events)); err != nil {
+		return err
+	}
 	err := h.conn.Forget(ctx, entries) // if this fails, the watcher finds them again
 	h.mu.Lock()
 	defer h.mu.Unlock()

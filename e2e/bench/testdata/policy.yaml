@@ -5,6 +5,7 @@ defaults:
   tls: {ca_file: "{{.Cert}}"}
 apis:
   - {name: plain, match: ["http://{{.Origin}}/v1/*"]}
+  - {name: shops, match: ["http://{{.Origin}}/shops/*"], partition_by: [{{.PartitionBy}}], breaker: {window: 1h, cooldown: 12h}}
   - {name: inspected, match: ["https://{{.TLSOrigin}}/v1/*"]}
   {{- range .RetryModes}}
   - name: {{.API}}

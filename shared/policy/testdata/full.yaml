@@ -37,7 +37,7 @@ apis:
       rate: unlimited             # retries a second to this API, fleet-wide
       idempotency: {header: "", ttl: 24h, add: false}   # name the header only if the API honours it; add: give a key to calls with none
       allow_duplicates: false
-      refresh_headers: []         # e.g. [Authorization]: use the newest value this workload sent. Only for single-account APIs
+      refresh_headers: []         # e.g. [Authorization]: use the newest value this workload sent. With many accounts, it needs partition_by
       via: ""                     # the workload that sends the retries when none of the caller's agents is left (Jobs)
       max_body: 1MiB
     health:
