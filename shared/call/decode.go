@@ -165,6 +165,8 @@ func (r *Record) set(key []byte, v field) {
 		r.DuplicateOf = parseID(v.data)
 	case attrPartition:
 		r.Partition = Partition(v.data)
+	case attrPlace:
+		r.Place = Place(v.number)
 	case attrOrderKey:
 		copy(r.OrderKey[:], v.data)
 	case attrFrom:

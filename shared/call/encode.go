@@ -58,6 +58,7 @@ func AppendOTLP(dst []byte, r *Record) []byte {
 	e.id(attrDuplicateOf, r.DuplicateOf)
 	e.text(attrPartition, string(r.Partition))
 	e.hash(attrOrderKey, &r.OrderKey)
+	e.number(attrPlace, int64(r.Place))
 	e.text(attrFrom, r.Transition.From)
 	e.text(attrTo, r.Transition.To)
 	e.text(attrChangeReason, r.Transition.Reason)

@@ -3,6 +3,7 @@ package call
 import (
 	"net/http"
 	"slices"
+	"time"
 )
 
 // Hash is a keyed digest, which holds no secret. Zero means that the call has no such identity.
@@ -13,6 +14,15 @@ func (h Hash) IsZero() bool { return h == Hash{} }
 
 // Partition names one account of an API, and holds no secret. Without partition_by, every call is in the empty one.
 type Partition string
+
+// Place orders the calls of one order key. It is close to the microsecond of the call by Redis's clock.
+type Place int64
+
+// MaxPlace has 16 digits, and is exact as a float.
+const MaxPlace Place = 9e15
+
+// PlaceAt is the place of a call that has only a time to go by.
+func PlaceAt(t time.Time) Place { return Place(t.UnixMicro()) }
 
 // Identity says what a write is, as the application sent it. Each hash covers
 // the URL and the account, so equal hashes never cross those.

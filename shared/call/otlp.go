@@ -45,6 +45,7 @@ const (
 	attrRepeat       = "outrigger.repeat"
 	attrDuplicateOf  = "outrigger.duplicate_of"
 	attrPartition    = "outrigger.partition"
+	attrPlace        = "outrigger.place"
 	attrOrderKey     = "outrigger.order_key"
 	attrFrom         = "outrigger.breaker.from"
 	attrTo           = "outrigger.breaker.to"

@@ -51,6 +51,7 @@ type Record struct {
 	Identity    Identity
 	Partition   Partition
 	OrderKey    Hash      // covers the partition; zero if the call keeps no order
+	Place       Place     // of a live call among those of its order key
 	DuplicateOf uuid.UUID // the earlier call that this one is a twin of
 	TraceID     [16]byte
 	SpanID      [8]byte

@@ -922,7 +922,12 @@ type Retry struct {
 	// The status of the call's latest attempt, or 0.
 	LastStatus uint32 `protobuf:"varint,12,opt,name=last_status,json=lastStatus,proto3" json:"last_status,omitempty"`
 	// A person wants it sent, even over a newer write.
-	Overwrite     bool `protobuf:"varint,13,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
+	Overwrite bool `protobuf:"varint,13,opt,name=overwrite,proto3" json:"overwrite,omitempty"`
+	// The next calls of its order key, for an agent that honours retry.order_by. Each is sent if the one before it was
+	// delivered and this errand's start_by_ms has not passed, and is declined otherwise. One Finished answers for all.
+	Then []*Retry `protobuf:"bytes,30,rep,name=then,proto3" json:"then,omitempty"`
+	// Of one in "then": it waits until the collector has the result of the one before it.
+	AfterStored   bool `protobuf:"varint,31,opt,name=after_stored,json=afterStored,proto3" json:"after_stored,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1044,6 +1049,20 @@ func (x *Retry) GetLastStatus() uint32 {
 func (x *Retry) GetOverwrite() bool {
 	if x != nil {
 		return x.Overwrite
+	}
+	return false
+}
+
+func (x *Retry) GetThen() []*Retry {
+	if x != nil {
+		return x.Then
+	}
+	return nil
+}
+
+func (x *Retry) GetAfterStored() bool {
+	if x != nil {
+		return x.AfterStored
 	}
 	return false
 }
@@ -1337,7 +1356,7 @@ const file_control_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\rR\x05value:\x028\x01\"-\n" +
 	"\x03Key\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x16\n" +
-	"\x06secret\x18\x02 \x01(\fR\x06secret\"\x8b\x03\n" +
+	"\x06secret\x18\x02 \x01(\fR\x06secret\"\xdf\x03\n" +
 	"\x05Retry\x12\x1b\n" +
 	"\terrand_id\x18\x01 \x01(\fR\berrandId\x12\x17\n" +
 	"\acall_id\x18\x02 \x01(\fR\x06callId\x12\x10\n" +
@@ -1354,7 +1373,9 @@ const file_control_proto_rawDesc = "" +
 	"\rmaybe_applied\x18\v \x01(\bR\fmaybeApplied\x12\x1f\n" +
 	"\vlast_status\x18\f \x01(\rR\n" +
 	"lastStatus\x12\x1c\n" +
-	"\toverwrite\x18\r \x01(\bR\toverwrite\"C\n" +
+	"\toverwrite\x18\r \x01(\bR\toverwrite\x12/\n" +
+	"\x04then\x18\x1e \x03(\v2\x1b.outrigger.control.v1.RetryR\x04then\x12!\n" +
+	"\fafter_stored\x18\x1f \x01(\bR\vafterStored\"C\n" +
 	"\rResultRequest\x12\x17\n" +
 	"\acall_id\x18\x01 \x01(\fR\x06callId\x12\x19\n" +
 	"\bfor_twin\x18\x02 \x01(\bR\aforTwin\"\xe0\x01\n" +
@@ -1430,15 +1451,16 @@ var file_control_proto_depIdxs = []int32{
 	0,  // 11: outrigger.control.v1.Problem.kind:type_name -> outrigger.control.v1.ProblemKind
 	10, // 12: outrigger.control.v1.Config.keys:type_name -> outrigger.control.v1.Key
 	16, // 13: outrigger.control.v1.Sharers.agents:type_name -> outrigger.control.v1.Sharers.AgentsEntry
-	1,  // 14: outrigger.control.v1.Control.Connect:input_type -> outrigger.control.v1.AgentMessage
-	12, // 15: outrigger.control.v1.Control.Result:input_type -> outrigger.control.v1.ResultRequest
-	2,  // 16: outrigger.control.v1.Control.Connect:output_type -> outrigger.control.v1.CollectorMessage
-	13, // 17: outrigger.control.v1.Control.Result:output_type -> outrigger.control.v1.CallResult
-	16, // [16:18] is the sub-list for method output_type
-	14, // [14:16] is the sub-list for method input_type
-	14, // [14:14] is the sub-list for extension type_name
-	14, // [14:14] is the sub-list for extension extendee
-	0,  // [0:14] is the sub-list for field type_name
+	11, // 14: outrigger.control.v1.Retry.then:type_name -> outrigger.control.v1.Retry
+	1,  // 15: outrigger.control.v1.Control.Connect:input_type -> outrigger.control.v1.AgentMessage
+	12, // 16: outrigger.control.v1.Control.Result:input_type -> outrigger.control.v1.ResultRequest
+	2,  // 17: outrigger.control.v1.Control.Connect:output_type -> outrigger.control.v1.CollectorMessage
+	13, // 18: outrigger.control.v1.Control.Result:output_type -> outrigger.control.v1.CallResult
+	17, // [17:19] is the sub-list for method output_type
+	15, // [15:17] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_control_proto_init() }

@@ -83,11 +83,11 @@ func (k Keyer) OrderKey(s Subject, partition call.Partition) call.Hash {
 	if len(s.API.Retry.OrderBy) == 0 {
 		return call.Hash{}
 	}
-	parts := []string{"order", string(partition)}
+	parts := []string{"order", s.API.Name, string(partition)}
 	for _, by := range s.API.Retry.OrderBy {
 		parts = append(parts, s.value(by))
 	}
-	if slices.Contains(parts[2:], "") {
+	if slices.Contains(parts[3:], "") {
 		return call.Hash{}
 	}
 	return digest(k.Key, parts...)

@@ -59,6 +59,7 @@ func (a *app) apply(config *control.Config) error {
 	// The pipeline comes last: its calls must find their breakers and plugins in place.
 	a.gate.Configure(p, config.GetRedisUrl(), config.GetRedisCaPem())
 	a.limiter.Configure(p, config.GetRedisUrl(), config.GetRedisCaPem())
+	a.chains.Configure(p, config.GetRedisUrl(), config.GetRedisCaPem())
 	a.transforms.Configure(p)
 	a.pipeline.Configure(p, config.SealKeys(), config.GetIdentityKey())
 	a.applied.Store(config)
@@ -82,8 +83,8 @@ func (a *app) Describe(status *control.Status) {
 
 func (a *app) Share(sharers *control.Sharers) { a.limiter.Share(sharers) }
 
-func (a *app) Retry(ctx context.Context, errand *control.Retry) (gated bool) {
-	return a.pipeline.Retry(ctx, errand)
+func (a *app) Retry(ctx context.Context, errand *control.Retry) (gated, delivered bool) {
+	return a.pipeline.Carry(ctx, errand)
 }
 
 func (a *app) Decline(errand *control.Retry, cause call.Cause) { a.pipeline.Decline(errand, cause) }

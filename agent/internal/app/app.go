@@ -14,6 +14,7 @@ import (
 
 	"github.com/outrigger-io/outrigger/agent/internal/budget"
 	"github.com/outrigger-io/outrigger/agent/internal/certs"
+	"github.com/outrigger-io/outrigger/agent/internal/chains"
 	"github.com/outrigger-io/outrigger/agent/internal/gate"
 	"github.com/outrigger-io/outrigger/agent/internal/limit"
 	"github.com/outrigger-io/outrigger/agent/internal/pipeline"
@@ -41,6 +42,7 @@ type app struct {
 	recorder   *record.Recorder
 	gate       *gate.Gate
 	limiter    *limit.Limiter
+	chains     *chains.Chains
 	transforms *transform.Host
 	pipeline   *pipeline.Pipeline
 	proxy      *proxy.Proxy
@@ -149,11 +151,12 @@ func (a *app) buildProxy() error {
 	}
 	a.gate = gate.New(a.log, a.telemetry.Meter, a.recorder.Emit)
 	a.gate.PartitionBytes = a.budget.PartitionBytes
+	a.chains = a.newChains()
 	a.limiter = limit.New(a.log, a.telemetry.Meter, o.Dir)
 	a.transforms = transform.NewHost(transform.Options{Dir: o.PluginDir, SocketDir: filepath.Join(o.Dir, "plugins"), Processes: a.budget.IdlePlugins, Log: a.log})
 	a.pipeline = pipeline.New(pipeline.Options{
 		Gate: a.gate, Transforms: a.transforms, Recorder: a.recorder, Collector: a.uplink, Roots: authority.Roots(), Log: a.log,
-		Results: a.spool, Budget: a.budget, Limiter: a.limiter, Clock: a.uplink.Clock,
+		Results: a.spool, Chains: a.chains, Budget: a.budget, Limiter: a.limiter, Clock: a.uplink.Clock,
 	})
 	a.proxy = proxy.New(proxy.Options{Pipeline: a.pipeline, Authority: authority, Dir: o.Dir, AllowedClients: o.AllowClients, Log: a.log})
 	return nil

@@ -36,6 +36,7 @@ func (a *app) serve(ctx context.Context, l *listeners) error {
 	start("admin server", func() error { return admin.Serve(l.admin) })
 	start("breakers", func() error { return a.gate.Run(background) })
 	start("limits", func() error { return a.limiter.Run(background) })
+	start("order", func() error { return a.chains.Run(background) })
 	start("uplink", func() error { return a.uplink.Run(background, a) })
 	if a.copier != nil {
 		start("record copy", func() error { return a.copier.Run(background) })

@@ -32,7 +32,7 @@ func (l *live) admit(ctx context.Context) bool {
 		l.findTwin() // that operation is over
 	}
 	l.maybeApplied = l.twin.MaybeApplied
-	return l.passGate(ctx)
+	return l.hasTurn(ctx) && l.passGate(ctx)
 }
 
 // passGate asks the gate, and notes its refusal.
@@ -75,7 +75,7 @@ func (l *live) admitBesideFirst(ctx context.Context) bool {
 		return false
 	}
 	l.maybeApplied = true // the scheduler may have sent it a moment ago
-	return l.passGate(ctx)
+	return l.hasTurn(ctx) && l.passGate(ctx)
 }
 
 // appliedOnce leaves out a key that the agent added, which is each call's own, and allow_duplicates, which only accepts doubles.

@@ -28,6 +28,7 @@ type newestWrite struct {
 	id     uuid.UUID
 	change call.Change
 	at     time.Time
+	chain  call.Hash // its order key
 }
 
 func newNewestWrites() newestWrites {
@@ -43,7 +44,7 @@ func (l *live) noteWrite() (withdraw func()) {
 		return nil
 	}
 	previous, _ := cache.Peek(resource)
-	cache.Add(resource, newestWrite{l.ID, l.change(), time.Now()})
+	cache.Add(resource, newestWrite{l.ID, l.change(), time.Now(), l.OrderKey})
 	return func() {
 		if newest, _ := cache.Peek(resource); newest.id == l.ID {
 			cache.Add(resource, previous)
@@ -57,6 +58,9 @@ func (a *attempt) overtaken(api *policy.API) bool {
 		return true
 	}
 	newest, ok := a.pipeline.newest.byResource.Peek(a.Identity.Resource)
+	if !a.OrderKey.IsZero() && newest.chain == a.OrderKey {
+		return false // it went first, whatever the clocks say
+	}
 	return ok && api.Retry.Supersede && time.Since(newest.at) < shippedWithin && bytes.Compare(newest.id[:], a.ID[:]) > 0 &&
 		newest.change.Replaces(call.Change{Method: a.request.Method, Fields: a.Identity.Fields})
 }

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 
 	"github.com/outrigger-io/outrigger/agent/internal/budget"
+	"github.com/outrigger-io/outrigger/agent/internal/chains"
 	"github.com/outrigger-io/outrigger/agent/internal/gate"
 	"github.com/outrigger-io/outrigger/agent/internal/limit"
 	"github.com/outrigger-io/outrigger/agent/internal/record"
@@ -52,6 +53,7 @@ type Options struct {
 	Transforms *transform.Host
 	Recorder   Recorder
 	Collector  Collector
+	Chains     *chains.Chains // nil keeps no order
 	Results    Results        // nil means that there is always room
 	Budget     *budget.Budget // nil means the default, with no disk
 	Roots      *x509.CertPool // trusted towards APIs; nil means the system's
@@ -74,6 +76,7 @@ type Pipeline struct {
 	recorder   Recorder
 	collector  Collector
 	results    Results
+	chains     *chains.Chains
 	budget     *budget.Budget
 	log        *slog.Logger
 	upstream   *upstream.Pool
@@ -94,6 +97,7 @@ func New(options Options) *Pipeline {
 	}
 	p := &Pipeline{
 		results:    options.Results,
+		chains:     options.Chains,
 		budget:     options.Budget,
 		gate:       options.Gate,
 		limiter:    options.Limiter,

@@ -92,6 +92,8 @@ func problemOf(cause call.Cause, err error) Problem {
 		p.Status, p.Title, p.ProxyError = http.StatusServiceUnavailable, "This call repeats one that is already queued for retry", "destination_unavailable"
 	case call.CauseRateLimited:
 		p.Status, p.Title, p.ProxyError = http.StatusTooManyRequests, "The account's rate limit has no room for this call", "http_request_denied"
+	case call.CauseInOrder:
+		p.Status, p.Title, p.ProxyError = http.StatusServiceUnavailable, "An earlier call of this order key may still be queued", "destination_unavailable"
 	case call.CauseTimeout:
 		p.Status, p.Title, p.ProxyError = http.StatusGatewayTimeout, "The API did not answer in time", "http_response_timeout"
 	case call.CauseDNS:

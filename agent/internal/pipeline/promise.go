@@ -32,7 +32,7 @@ func (l *live) storePromise(exchange *record.Exchange) {
 		return
 	}
 	l.Promised = true
-	if err := l.pipeline.recorder.Promise(l.request.Context(), exchange); err != nil {
+	if err := l.promiseInChain(exchange); err != nil {
 		l.pipeline.log.Debug("a retry could not be promised", "api", l.Record.API, "call", l.ID, "error", err)
 		l.Promised, l.Reason = false, call.ReasonNotPromised
 		return

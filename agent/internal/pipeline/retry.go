@@ -24,7 +24,18 @@ const (
 
 // Retry carries out an errand and records the result. It reports whether the whole API should be given a rest.
 func (p *Pipeline) Retry(ctx context.Context, errand *control.Retry) (gated bool) {
+	gated, _ = p.Carry(ctx, errand)
+	return gated
+}
+
+// Carry is Retry, and also reports whether the call was delivered.
+func (p *Pipeline) Carry(ctx context.Context, errand *control.Retry) (gated, delivered bool) {
 	a := p.attemptFor(errand)
+	gated = p.retry(ctx, a, errand)
+	return gated, a.Outcome == call.Delivered
+}
+
+func (p *Pipeline) retry(ctx context.Context, a *attempt, errand *control.Retry) (gated bool) {
 	release, lacking := a.makeRoom(len(errand.Sealed))
 	defer release()
 	defer a.download.stop()

@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"slices"
 	"sync"
 	"time"
 )
@@ -94,6 +95,20 @@ func (s *Spool) enqueuePromise(record []byte) (*group, error) {
 	g := l.gather()
 	l.enqueue(&g.promises, record)
 	return g, nil
+}
+
+// Shipped returns a channel that is closed once the collector has the urgent records written so far.
+func (s *Spool) Shipped() <-chan struct{} {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, seg := range slices.Backward(s.lanes[Urgent].segments) {
+		if seg.bytes > 0 { // an empty one may be dropped unshipped
+			return seg.shipped
+		}
+	}
+	none := make(chan struct{})
+	close(none)
+	return none
 }
 
 // Sync waits until the urgent records added so far have been written.

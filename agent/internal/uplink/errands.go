@@ -54,6 +54,7 @@ func (o *errands) isDraining() bool {
 func (u *Uplink) startRetry(agent Agent, errand *control.Retry, finish func(*control.Finished)) {
 	if cause := u.admit(&u.errands.retries, errand.GetStartByMs()); cause != "" {
 		agent.Decline(errand, cause)
+		declineFollowers(agent, errand.GetThen())
 		go func() { // so that a run of declines shares its fsyncs
 			u.options.Spool.Sync()
 			finish(&control.Finished{ErrandId: errand.GetErrandId()})
@@ -62,7 +63,7 @@ func (u *Uplink) startRetry(agent Agent, errand *control.Retry, finish func(*con
 	}
 	go func() {
 		defer u.errands.running.Done()
-		gated := agent.Retry(u.errands.ctx, errand)
+		gated := u.carry(agent, errand)
 		u.options.Spool.Sync()
 		u.errands.free(&u.errands.retries)
 		finish(&control.Finished{ErrandId: errand.GetErrandId(), Gated: gated})

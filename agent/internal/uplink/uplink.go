@@ -42,7 +42,7 @@ type Agent interface {
 	// Share takes the number of agents that share each limit.
 	Share(*control.Sharers)
 
-	Retry(context.Context, *control.Retry) (gated bool)
+	Retry(context.Context, *control.Retry) (gated, delivered bool)
 	Decline(*control.Retry, call.Cause)
 	Probe(context.Context, *control.Probe)
 	DeclineProbe(*control.Probe, call.Cause)

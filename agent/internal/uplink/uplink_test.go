@@ -101,14 +101,14 @@ func (w *worker) Describe(s *control.Status)                      { s.TrustFailu
 func (w *worker) Decline(_ *control.Retry, cause call.Cause)      { w.record(string(cause)) }
 func (w *worker) Probe(context.Context, *control.Probe)           { w.record("probed") }
 func (w *worker) DeclineProbe(_ *control.Probe, cause call.Cause) { w.record("probe " + string(cause)) }
-func (w *worker) Retry(ctx context.Context, _ *control.Retry) bool {
+func (w *worker) Retry(ctx context.Context, _ *control.Retry) (gated, delivered bool) {
 	select {
 	case <-w.release:
 		w.record("retried")
 	case <-ctx.Done():
 		w.record("cut short")
 	}
-	return true
+	return true, false
 }
 
 func encoded(api string) []byte {

@@ -16,7 +16,7 @@ var floors = [][]string{
 	{"store", "retry/lifecycle", "api/wire", "lease", "mirror", "keyring"},
 	{"store/ledger", "store/archive", "store/admin", "store/erasure", "retry/schedule", "fleet"},
 	{"retry", "breakers", "health", "fault", "holds", "auth", "restore"},
-	{"ingest", "retry/dispatch", "retry/follow", "alert", "audit"},
+	{"ingest", "retry/dispatch", "retry/follow", "retry/chains", "alert", "audit"},
 	{"maintenance", "bulk", "erase"},
 	{"ops"},
 	{"api", "web"},

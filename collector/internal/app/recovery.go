@@ -8,8 +8,10 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/ingest"
 	"github.com/outrigger-io/outrigger/collector/internal/maintenance"
 	"github.com/outrigger-io/outrigger/collector/internal/retry"
+	"github.com/outrigger-io/outrigger/collector/internal/retry/chains"
 	"github.com/outrigger-io/outrigger/collector/internal/retry/dispatch"
 	"github.com/outrigger-io/outrigger/collector/internal/retry/schedule"
+	"github.com/outrigger-io/outrigger/shared/order"
 )
 
 func (p *parts) wireFleet() error {
@@ -26,7 +28,10 @@ func (p *parts) wireFleet() error {
 }
 
 func (p *parts) wireRecovery() (err error) {
-	p.Retry, err = retry.New(retry.Options{Meter: p.Meter, Policy: p.Policy, Keyring: p.Keyring, Ledger: p.Ledger, Archive: p.Archive, Schedule: schedule.New(p.Redis)})
+	p.Retry, err = retry.New(retry.Options{
+		Meter: p.Meter, Policy: p.Policy, Keyring: p.Keyring, Ledger: p.Ledger, Archive: p.Archive, Schedule: schedule.New(p.Redis),
+		Marks: order.New(p.Redis),
+	})
 	if err != nil {
 		return err
 	}
@@ -35,6 +40,7 @@ func (p *parts) wireRecovery() (err error) {
 		return err
 	}
 	p.Go("dispatch retries", p.Dispatcher.Run)
+	p.Go("keep calls in order", (&chains.Keeper{Engine: p.Retry, Log: p.Log}).Run)
 
 	upkeep, err := maintenance.New(maintenance.Options{Engine: p.Retry, Log: p.Log, Redis: p.Redis, Admin: p.Admin, Audit: p.Audit, Dispatcher: p.Dispatcher})
 	if err != nil {

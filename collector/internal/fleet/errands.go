@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -65,6 +66,11 @@ func (f *Fleet) Reserve(workload, api string, errands []int) *Slots {
 
 // Len is how many of the errands have room.
 func (s *Slots) Len() int { return len(s.places) }
+
+// Honours reports whether the i-th errand's agent has announced a capability.
+func (s *Slots) Honours(i int, setting string) bool {
+	return slices.Contains(s.places[i].agent.hello.GetCapabilities(), setting)
+}
 
 // Send queues the i-th errand for its agent. If it returns false, or later calls
 // unsent, the errand certainly did not go out. unsent must not block.

@@ -9,6 +9,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/retry"
 	"github.com/outrigger-io/outrigger/collector/internal/retry/lifecycle"
 	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/order"
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
@@ -42,6 +43,7 @@ func (r *Receiver) Receive(ctx context.Context, rows []model.Row) (strays int, e
 	p, now := r.Policy.Current(), r.Now()
 	var facts []model.Fact
 	var events []retry.Event
+	var ordered []order.Retry
 	var late []model.Row
 	var deliveredTwins []uuid.UUID
 	attempts, learnt := rows[:0], news{}
@@ -66,6 +68,9 @@ func (r *Receiver) Receive(ctx context.Context, rows []model.Row) (strays int, e
 		}
 		facts = append(facts, answer(&row, claim, now))
 		learnt.land(&row, &h, claim, p.API(h.Origin.API), now)
+		if h.Ordered() {
+			ordered = append(ordered, order.Retry{Key: h.Origin.OrderKey, Outcome: row.Outcome, Cause: row.Cause})
+		}
 		if row.Declined {
 			continue
 		}
@@ -81,6 +86,7 @@ func (r *Receiver) Receive(ctx context.Context, rows []model.Row) (strays int, e
 	}
 	// A hold is in force before the calls that it holds are scheduled.
 	r.Schedule.Report(ctx, learnt)
+	r.NoteOrdered(ctx, ordered)
 	// The envelope is stored before the promise that points to it.
 	if err := r.Archive.InsertRows(ctx, attempts); err != nil {
 		return 0, err

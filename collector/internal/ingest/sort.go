@@ -72,6 +72,9 @@ func check(r *call.Record) error {
 		if r.DuplicateOf.Version() != 7 || !call.CreatedAt(r.DuplicateOf).Before(endOfTime) || r.DuplicateOf == r.ID {
 			r.DuplicateOf = uuid.Nil
 		}
+		if !r.OrderKey.IsZero() && (r.Place <= 0 || r.Place > call.MaxPlace) {
+			r.Place = call.PlaceAt(created)
+		}
 		if r.Promised && len(r.Sealed) == 0 {
 			r.Promised, r.Reason = false, call.ReasonNotSealed
 		}

@@ -36,7 +36,9 @@ type Origin struct {
 	Partition   call.Partition
 	Size        uint64 // of the request's body
 	Keyed       bool
-	Promised    bool // retries follow by themselves
+	Promised    bool      // retries follow by themselves
+	OrderKey    call.Hash // zero if it keeps no order
+	Place       call.Place
 	// State and Reason are how a call that was not promised ended.
 	State  call.State
 	Reason call.Reason

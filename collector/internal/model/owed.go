@@ -58,6 +58,8 @@ type Original struct {
 	Size             uint64 // of the request's body
 	HasSealed        bool
 	Identity         call.Identity
+	OrderKey         call.Hash
+	Place            call.Place
 	DuplicateOf      uuid.UUID // as its agent saw it
 	Start, End       time.Time // by its agent's clock
 }
@@ -65,9 +67,10 @@ type Original struct {
 // Write is a call that made a change to a resource, or that tried to.
 type Write struct {
 	call.Change
-	ID      uuid.UUID
-	Carrier uuid.UUID    // the call that is to deliver it: itself, unless it ended as a twin
-	Outcome call.Outcome // delivered or unknown; empty for any other
+	OrderKey call.Hash
+	ID       uuid.UUID
+	Carrier  uuid.UUID    // the call that is to deliver it: itself, unless it ended as a twin
+	Outcome  call.Outcome // delivered or unknown; empty for any other
 }
 
 // Period includes both its ends.

@@ -115,6 +115,9 @@ func (s *Service) detail(ctx context.Context, id uuid.UUID, payloads bool) (d wi
 	if err := s.explainAnswer(ctx, &d); err != nil {
 		return d, err
 	}
+	if err := s.showWait(ctx, &d); err != nil {
+		return d, err
+	}
 	if d.Twins, err = s.twins(ctx, model.Key{ID: id, Workload: d.Workload}); err != nil {
 		return d, err
 	}

@@ -8,6 +8,7 @@ package retry
 
 import (
 	"context"
+	"sync/atomic"
 	"time"
 
 	"github.com/google/uuid"
@@ -19,6 +20,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/retry/schedule"
 	"github.com/outrigger-io/outrigger/collector/internal/store/archive"
 	"github.com/outrigger-io/outrigger/collector/internal/store/ledger"
+	"github.com/outrigger-io/outrigger/shared/order"
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
@@ -30,6 +32,7 @@ type Options struct {
 	Ledger   *ledger.Ledger
 	Archive  *archive.Archive
 	Schedule *schedule.Schedule
+	Marks    *order.Marks
 	Clock    func() time.Time // nil is the system's
 }
 
@@ -45,6 +48,8 @@ type Engine struct {
 	Options
 	listeners []func(Event)
 	ends      metric.Int64Counter
+
+	marksMissed atomic.Bool
 }
 
 // New returns an engine. Add its listeners before using it.

@@ -42,6 +42,7 @@ func (e *Engine) append(ctx context.Context, facts []model.Fact) error {
 func (e *Engine) Settle(ctx context.Context, ids []uuid.UUID) error {
 	var states []model.CallState
 	var entries []schedule.Entry
+	var chains chainChanges
 	for len(ids) > 0 {
 		known, err := e.Ledger.Facts(ctx, ids)
 		if err != nil {
@@ -71,6 +72,7 @@ func (e *Engine) Settle(ctx context.Context, ids []uuid.UUID) error {
 				concluded.add(h, next.Fact, p)
 				continue
 			}
+			chains.note(h, d.facts, now)
 			states = append(states, h.CallState(d.facts, next))
 			entries = append(entries, schedule.EntryOf(h, next))
 			for _, queue := range h.Left {
@@ -82,10 +84,15 @@ func (e *Engine) Settle(ctx context.Context, ids []uuid.UUID) error {
 		}
 		ids = model.CallIDs(concluded.facts)
 	}
+	// The states come last, since a call whose state is stale is settled again.
+	if err := e.Ledger.PutStandings(ctx, chains.standings); err != nil {
+		return err
+	}
 	if err := e.Ledger.PutStates(ctx, states); err != nil {
 		return err
 	}
 	e.Schedule.Put(ctx, entries)
+	e.advance(ctx, &chains)
 	return nil
 }
 

@@ -51,12 +51,19 @@ type CallDetail struct {
 	CanRetry    bool         `json:"can_retry" doc:"A retry would be accepted, with allow_duplicate if unsafe is set and allow_overwrite if superseded is."`
 	Unsafe      bool         `json:"unsafe" doc:"The API may already have applied this write, or will be sent its twin."`
 	Superseded  bool         `json:"superseded" doc:"A newer write has replaced this one."`
+	Behind      *Behind      `json:"behind" doc:"What a waiting call is behind, by retry.order_by."`
 	CanCancel   bool         `json:"can_cancel"`
 	Attempts    []Attempt    `json:"attempts" nullable:"false" doc:"Oldest first; the first is the application's own."`
 	Twins       []Call       `json:"twins" nullable:"false" doc:"The other calls of its operation, oldest first; 50 at most."`
 	Audit       []AuditEntry `json:"audit" nullable:"false" doc:"Who retried or cancelled it, bulk retries included; newest first."`
 
 	MaybeApplied bool `json:"maybe_applied" doc:"It is an undelivered write that the API may have applied, whether or not it is safe to repeat."`
+}
+
+// Behind is the call that must end before a waiting one can be sent: the first that is owed of its order key.
+type Behind struct {
+	ID      uuid.UUID `json:"id"`
+	Arrived bool      `json:"arrived" doc:"False while its record is still with its agent."`
 }
 
 // Explanation says in plain words where a call stands.

@@ -25,6 +25,7 @@ var explanations = map[call.Reason]Explanation{
 	call.ReasonUnhealthy:    {"The API is failing its health checks.", "It is retried once the API is healthy." + noAttemptUsed},
 	call.ReasonPaused:       {"Someone paused the retries of its API or its partition.", "It is retried once they are resumed." + noAttemptUsed},
 	call.ReasonRestored:     {"The database was restored from a backup, so the API may already have this call.", "It is retried once an admin releases the hold. Cancel it first if the API has it." + noAttemptUsed},
+	call.ReasonInOrder:      {"An earlier call of its order key had not ended.", "It is sent when those before it have ended. Cancel one to let the next go." + noAttemptUsed},
 	call.ReasonNoAgent:      {"No agent of its workload is connected.", "It is retried when one connects, or through the workload named in retry.via." + noAttemptUsed},
 	call.ReasonUnauthorized: {"The API refused the credentials on the last retry.", "It waits for fresh ones, from retry.refresh_headers or a transform."},
 
@@ -68,6 +69,8 @@ func Explain(state call.State, reason call.Reason) Explanation {
 		return Explanation{"It was never sent, because its account's rate limit had no room for it.", byHand}
 	case state == call.Retrying && reason == call.ReasonUnlisted:
 		return unmatched
+	case state != call.Retrying && reason == call.ReasonInOrder:
+		return Explanation{"Its last attempt was not reported in time, so later calls of its order key were let go. That attempt did not deliver it.", byHand}
 	case state != call.Retrying && reason == call.ReasonUnauthorized:
 		return Explanation{"The API refused its credentials.", "Fix the credentials. A retry sends the old ones unless retry.refresh_headers or a transform replaces them."}
 	}

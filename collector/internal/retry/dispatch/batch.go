@@ -47,6 +47,9 @@ type candidate struct {
 	place    int // among its batch's slots
 	envelope model.Envelope
 	claim    model.Claim
+
+	followers []*candidate     // the next of its chain, which go in a run with it
+	then      []*control.Retry // their errands
 }
 
 func (c *candidate) entry(next lifecycle.Step) schedule.Entry {
@@ -97,9 +100,11 @@ func (b *batch) sendClaimed(ctx context.Context, known map[model.Key][]model.Fac
 	for _, c := range b.due {
 		cause := call.CauseAgentBusy
 		if lifecycle.MaySend(c.claim, known[c.Origin.Key], b.policy, b.Now()) {
+			b.confirmFollowers(c, known)
 			cause = b.handOver(c, claimedAt.Add(c.StartWithin(startWithin, b.api, c.claim.At)))
 		}
 		if cause != "" {
+			b.added = append(b.added, releases(claimsOf(c.followers), b.Now())...)
 			b.added, unsent = append(b.added, lifecycle.Release(c.claim, cause, b.Now(), 0)), append(unsent, c)
 		}
 	}
@@ -109,9 +114,25 @@ func (b *batch) sendClaimed(ctx context.Context, known map[model.Key][]model.Fac
 
 // handOver gives the call to an agent, or returns why it could not.
 func (b *batch) handOver(c *candidate, startBy time.Time) call.Cause {
-	sealed, cause := b.address(c)
+	errand, cause := b.errandOf(c)
 	if cause != "" {
 		return cause
+	}
+	errand.Then = c.then
+	d, claim, followers := b.Dispatcher, c.claim, claimsOf(c.followers) // not the batch, whose envelopes the errand would keep alive
+	unsent := func() {
+		d.unstored.add(append(releases(followers, d.Now()), lifecycle.Release(claim, call.CauseAgentBusy, d.Now(), 0))...)
+	}
+	if !b.slots.Send(c.place, errand, startBy, unsent) {
+		return call.CauseAgentBusy
+	}
+	return ""
+}
+
+func (b *batch) errandOf(c *candidate) (*control.Retry, call.Cause) {
+	sealed, cause := b.address(c)
+	if cause != "" {
+		return nil, cause
 	}
 	errand := &control.Retry{
 		ErrandId: c.claim.ClaimID[:], CallId: c.claim.ID[:], Api: b.api.Name, Sealed: sealed, Attempt: c.claim.Attempt,
@@ -121,9 +142,5 @@ func (b *batch) handOver(c *candidate, startBy time.Time) call.Cause {
 	if c.Last.Outcome == call.Unauthorized && !c.Pending {
 		errand.RejectedCredentials = c.Last.Credentials
 	}
-	d, claim := b.Dispatcher, c.claim // not the batch, whose envelopes the errand would keep alive
-	if !b.slots.Send(c.place, errand, startBy, func() { d.unstored.add(lifecycle.Release(claim, call.CauseAgentBusy, d.Now(), 0)) }) {
-		return call.CauseAgentBusy
-	}
-	return ""
+	return errand, ""
 }

@@ -38,6 +38,7 @@ func (r *round) send(ctx context.Context) error {
 		r.depart(ctx) // the calls come due again when their leases end
 		return err
 	}
+	r.gatherRuns(ctx)
 	return errors.Join(r.claimAndSend(ctx), r.finish(ctx))
 }
 
@@ -75,6 +76,9 @@ func (r *round) load(ctx context.Context) error {
 
 // screen drops the calls that must not be sent after all. One that cannot be compared with others is an error.
 func (r *round) screen(ctx context.Context) error {
+	if err := r.dropOutOfTurn(ctx); err != nil {
+		return err
+	}
 	var calls []*lifecycle.Call
 	for _, b := range r.batches {
 		if err := b.identifyOld(ctx, b.due); err != nil {
@@ -103,6 +107,7 @@ func (r *round) claimAndSend(ctx context.Context) error {
 		}
 		entries = append(entries, b.moved...)
 	}
+	claims, entries = r.claimFollowers(claims, entries)
 	var known map[model.Key][]model.Fact
 	err := r.Ledger.AppendFacts(ctx, claims)
 	if err == nil {

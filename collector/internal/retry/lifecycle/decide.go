@@ -49,6 +49,9 @@ func Decide(h *History, p *policy.Policy, now time.Time) Step {
 	if api == nil {
 		return Step{Due: earlier(now.Add(recheckEvery), deadline), Reason: call.ReasonUnlisted}
 	}
+	if h.AwaitsTurn() {
+		return Step{Due: deadline, Reason: call.ReasonInOrder}
+	}
 	due, reason := h.nextSend(api)
 	return Step{Send: !now.Before(due), Due: earlier(due, deadline), Reason: reason}
 }
@@ -100,6 +103,8 @@ func (h *History) nextSend(api *policy.API) (time.Time, call.Reason) {
 	switch {
 	case h.Pending:
 		due, reason = h.Request.At, call.ReasonRequested
+	case h.onlyWaited():
+		due, reason = h.Origin.At, call.ReasonInOrder
 	case h.Last.Outcome == call.Unauthorized:
 		reason = call.ReasonUnauthorized
 		if !CanRenewCredentials(api) {

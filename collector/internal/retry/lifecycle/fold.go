@@ -28,6 +28,7 @@ func Fold(facts []model.Fact) (History, bool) {
 	}
 	claims := groupClaims(facts)
 	h.foldMoves(facts)
+	h.foldTurns(facts)
 	h.foldRequests(facts, claims)
 	h.foldAttempts(claims)
 	h.foldRenewals(facts)
@@ -118,7 +119,7 @@ func (h *History) foldAttempts(claims []*claimed) {
 		case c.result != nil:
 			attempt.Verdict, attempt.At, attempt.Credentials = c.result.Verdict, c.result.At, c.result.Credentials
 		case c.release != nil:
-			if !h.movedSince(c) {
+			if !h.movedSince(c) && c.release.Cause != call.CauseInOrder {
 				h.declines = append(h.declines, *c.release)
 			}
 			if c.lapse != nil {
@@ -154,7 +155,11 @@ func (h *History) foldEnd(facts []model.Fact, claims []*claimed) {
 		h.keyMissing = h.keyMissing || end.Cause == causeKeyMissing
 		void := slices.ContainsFunc(claims, func(c *claimed) bool { return c.ClaimID == end.Presumes && (c.result != nil || c.release != nil) })
 		switch found := (&ending{end.At, end.State, end.Reason, end.Twin}); {
-		case end.Round < h.Round || void:
+		case end.Round < h.Round:
+		case void && h.Ordered(): // its end has let later calls go, so only a person may bring it back
+			found.reason = call.ReasonInOrder
+			ruled = cmp.Or(ruled, found)
+		case void:
 		case end.Twin != uuid.Nil:
 			merged = cmp.Or(merged, found)
 		default:

@@ -33,6 +33,7 @@ type History struct {
 	UpdatedAt time.Time
 
 	moved        model.Move // the latest
+	turn         model.Turn // the latest
 	nextRound    uint32
 	automatic    bool      // retries follow by themselves in this round
 	ended        *ending   // of the round

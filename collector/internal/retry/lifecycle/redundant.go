@@ -18,7 +18,7 @@ const afterOther = 2 * time.Second
 // The facts are to be recorded whatever the step is. A step that neither sends nor is due has ended the call.
 func (c *Call) Review(p *policy.Policy, api *policy.API, now time.Time) ([]model.Fact, Step) {
 	// Only the later of two that are owed gives way, so that they cannot each end for the other.
-	if carrier := c.carrier(func(twin *Call) bool { return twin.Open() && after(c.ID, twin.ID) }); carrier != nil {
+	if carrier := c.carrier(func(twin *Call) bool { return twin.Open() && c.follows(twin) }); carrier != nil {
 		return c.endFor(carrier, now), Step{}
 	}
 	for twin := range c.twins {
@@ -72,7 +72,7 @@ func (w *Rival) stands() bool {
 }
 
 func (c *Call) superseded() bool {
-	return slices.ContainsFunc(c.Rivals, func(w Rival) bool { return w.stands() && c.replacedBy(&w) })
+	return slices.ContainsFunc(c.Rivals, func(w Rival) bool { return w.stands() && c.replacedBy(&w) && !c.leftToChain(&w) })
 }
 
 // behindRival holds a write back while another is owed that must come first: sent together, they could arrive in either order.
@@ -81,10 +81,13 @@ func (c *Call) behindRival(p *policy.Policy, now time.Time) (due time.Time, wait
 	for i := range c.Rivals {
 		w := &c.Rivals[i]
 		first := w.Whole() && c.replacedBy(w) || !c.Change().Whole() && after(c.ID, w.ID) && w.Overlaps(c.Change())
-		if !first || w.History == nil || !w.History.Open() {
+		if !first || w.History == nil || !w.History.Open() || c.leftToChain(w) {
 			continue
 		}
-		if len(w.History.Live) > 0 {
+		if w.History.AwaitsTurn() && after(w.ID, c.ID) { // what it is behind may be waiting for this one
+			continue
+		}
+		if len(w.History.Live) > 0 || w.History.AwaitsTurn() {
 			return now.Add(afterOther), true
 		}
 		if next := Decide(w.History, p, now); next.Send || !c.Pending {

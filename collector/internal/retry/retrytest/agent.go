@@ -20,6 +20,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/control"
+	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
 // Answer plays the API for one retry. It returns the attempt's verdict, and may block until ctx ends.
@@ -48,7 +49,7 @@ func (r *Rig) Fleet(keys *keyring.Keyring, answer Answer) *fleet.Fleet {
 	stream, err := control.NewControlClient(conn).Connect(metadata.AppendToOutgoingContext(r.T.Context(), "authorization", "Bearer any"))
 	require.NoError(r.T, err)
 	a := &agent{rig: r, stream: stream, began: time.Now(), answer: answer}
-	a.say(&control.AgentMessage{Message: &control.AgentMessage_Hello{Hello: &control.Hello{Capacity: 1024, Status: &control.Status{}}}})
+	a.say(&control.AgentMessage{Message: &control.AgentMessage_Hello{Hello: &control.Hello{Capacity: 1024, Capabilities: policy.Capabilities(), Status: &control.Status{}}}})
 	r.Go(a.listen)
 	r.Go(func(ctx context.Context) error { return loop.Every(ctx, r.Log, "ship", 20*time.Millisecond, a.ship) })
 	r.Go(func(ctx context.Context) error {
@@ -99,12 +100,24 @@ func (a *agent) listen(ctx context.Context) error {
 }
 
 func (a *agent) attempt(ctx context.Context, retry *control.Retry) {
-	row := model.Row{Workload: Queue.Workload, Record: a.answer(ctx, retry)}
+	going := true
+	for _, next := range append([]*control.Retry{retry}, retry.GetThen()...) {
+		verdict := call.Record{Declined: true, Outcome: call.NotSent, Cause: call.CauseInOrder}
+		if going {
+			verdict = a.answer(ctx, next)
+		}
+		going = verdict.Outcome == call.Delivered
+		a.record(next, verdict)
+	}
+	a.say(&control.AgentMessage{Message: &control.AgentMessage_Finished{Finished: &control.Finished{ErrandId: retry.GetErrandId()}}})
+}
+
+func (a *agent) record(retry *control.Retry, verdict call.Record) {
+	row := model.Row{Workload: Queue.Workload, Record: verdict}
 	row.Kind, row.ID, row.ErrandID, row.API, row.Start = call.KindRetry, uuid.UUID(retry.GetCallId()), uuid.UUID(retry.GetErrandId()), retry.GetApi(), time.Now()
 	a.mu.Lock()
 	a.spool = append(a.spool, row)
 	a.mu.Unlock()
-	a.say(&control.AgentMessage{Message: &control.AgentMessage_Finished{Finished: &control.Finished{ErrandId: retry.GetErrandId()}}})
 }
 
 func (a *agent) ship(ctx context.Context) error {

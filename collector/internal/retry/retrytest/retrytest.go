@@ -26,6 +26,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/store/ledger"
 	"github.com/outrigger-io/outrigger/collector/internal/store/storetest"
 	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/order"
 	"github.com/outrigger-io/outrigger/shared/policy"
 	"github.com/outrigger-io/outrigger/shared/redisconn"
 	"github.com/outrigger-io/outrigger/shared/seal"
@@ -55,6 +56,7 @@ func New(t testing.TB, p *policy.Policy, redisArgs ...string) *Rig {
 	t.Cleanup(func() { _ = r.Redis.Close() })
 	r.Engine, err = retry.New(retry.Options{
 		Meter: noop.Meter{}, Policy: policy.Fixed(p), Keyring: Keyring(t), Ledger: ledger.New(r.DB), Archive: archive.New(r.DB), Schedule: schedule.New(r.Redis),
+		Marks: order.New(r.Redis),
 		Clock: func() time.Time { return time.Now().Add(time.Duration(r.ahead.Load())) },
 	})
 	require.NoError(t, err)

@@ -114,6 +114,7 @@ var recordColumns = []recordColumn{
 	column("patched", func(r *model.Row) []uint64 { return r.Identity.Fields }),
 	column("operation", func(r *model.Row) uuid.UUID { return uuid.UUID(r.Identity.Operation) }),
 	column("content", func(r *model.Row) uuid.UUID { return uuid.UUID(r.Identity.Content) }),
+	column("place", func(r *model.Row) int64 { return int64(r.Place) }),
 	column("sdk_retry", func(r *model.Row) bool { return r.Identity.Repeat }),
 	column("partition", func(r *model.Row) string { return string(r.Partition) }),
 	column("order_key", func(r *model.Row) uuid.UUID { return uuid.UUID(r.OrderKey) }),

@@ -24,6 +24,7 @@ const (
 	kindCancel     factKind = "cancel"
 	kindEnd        factKind = "end"
 	kindMove       factKind = "move"
+	kindTurn       factKind = "turn"
 )
 
 // factRow is a row of the table facts, whose columns the kinds share.
@@ -42,6 +43,8 @@ type factRow struct {
 	reason                           call.Reason
 	automatic, keyed, allowDuplicate bool
 	size                             uint64
+	orderKey                         call.Hash
+	place                            call.Place
 }
 
 func rowOf(fact model.Fact) factRow {
@@ -50,6 +53,7 @@ func rowOf(fact model.Fact) factRow {
 	case model.Origin:
 		r.kind, r.api, r.method, r.size, r.keyed = kindOrigin, f.API, f.Method, f.Size, f.Keyed
 		r.automatic, r.state, r.reason, r.partition = f.Promised, f.State, f.Reason, f.Partition
+		r.orderKey, r.place = f.OrderKey, f.Place
 		r.setVerdict(f.Verdict)
 	case model.Request:
 		r.kind, r.ref, r.round, r.allowDuplicate, r.automatic = kindRequest, f.AskID, f.Round, f.AllowDuplicate, f.Automatic
@@ -82,6 +86,8 @@ func rowOf(fact model.Fact) factRow {
 	case model.End:
 		r.kind, r.ref, r.round, r.state, r.reason, r.cause = kindEnd, cmp.Or(f.Twin, f.Presumes), f.Round, f.State, f.Reason, f.Cause
 		r.api, r.automatic = f.API, f.Promised
+	case model.Turn:
+		r.kind, r.round, r.attempt, r.automatic = kindTurn, f.Round, f.Seq, f.Front
 	case model.Move:
 		r.kind, r.attempt, r.api = kindMove, f.Seq, f.API
 		if f.Unmatched {
@@ -105,7 +111,7 @@ func (r *factRow) fact() model.Fact {
 	case kindOrigin:
 		return model.Origin{
 			Stamp: r.Stamp, Verdict: verdict, API: r.api, Method: r.method, Size: r.size, Keyed: r.keyed,
-			Promised: r.automatic, State: r.state, Reason: r.reason, Partition: r.partition,
+			Promised: r.automatic, State: r.state, Reason: r.reason, Partition: r.partition, OrderKey: r.orderKey, Place: r.place,
 		}
 	case kindRequest:
 		return model.Request{
@@ -132,6 +138,8 @@ func (r *factRow) fact() model.Fact {
 			end.Twin, end.Presumes = r.ref, uuid.Nil
 		}
 		return end
+	case kindTurn:
+		return model.Turn{Stamp: r.Stamp, Round: r.round, Seq: r.attempt, Front: r.automatic}
 	case kindMove:
 		return model.Move{Stamp: r.Stamp, Seq: r.attempt, API: r.api, Unmatched: r.cause == call.CauseUnmatched}
 	}

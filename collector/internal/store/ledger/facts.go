@@ -18,7 +18,7 @@ func (l *Ledger) AppendFacts(ctx context.Context, facts []model.Fact) error {
 		r := rowOf(facts[i])
 		return batch.Append(call.CreatedAt(r.ID), r.ID, r.Workload, string(r.kind), r.At, r.round, r.ref, r.attempt,
 			r.api, r.method, r.sender, r.until, string(r.outcome), string(r.cause), r.status, r.credentials,
-			string(r.state), string(r.reason), r.automatic, r.keyed, r.allowDuplicate, r.size, string(r.partition))
+			string(r.state), string(r.reason), r.automatic, r.keyed, r.allowDuplicate, r.size, string(r.partition), uuid.UUID(r.orderKey), int64(r.place))
 	})
 	if err != nil {
 		return fmt.Errorf("insert facts: %w", err)
@@ -27,7 +27,7 @@ func (l *Ledger) AppendFacts(ctx context.Context, facts []model.Fact) error {
 }
 
 const factColumns = `id, workload, kind, at, round, ref, attempt, api, method, sender, until, outcome, cause, status,
-	credentials, state, reason, automatic, keyed, allow_duplicate, size, partition`
+	credentials, state, reason, automatic, keyed, allow_duplicate, size, partition, order_key, place`
 
 // Facts returns every fact of the calls with these ids, including all whose
 // insert has been acknowledged.
@@ -37,7 +37,8 @@ func (l *Ledger) Facts(ctx context.Context, ids []uuid.UUID) (map[model.Key][]mo
 	facts, err := store.QueryByIDs(ctx, l.db, query, ids, func(row driver.Rows, fact *model.Fact) error {
 		err := row.Scan(&r.ID, &r.Workload, (*string)(&r.kind), &r.At, &r.round, &r.ref, &r.attempt, &r.api, &r.method,
 			&r.sender, &r.until, (*string)(&r.outcome), (*string)(&r.cause), &r.status, &r.credentials,
-			(*string)(&r.state), (*string)(&r.reason), &r.automatic, &r.keyed, &r.allowDuplicate, &r.size, (*string)(&r.partition))
+			(*string)(&r.state), (*string)(&r.reason), &r.automatic, &r.keyed, &r.allowDuplicate, &r.size, (*string)(&r.partition),
+			(*uuid.UUID)(&r.orderKey), (*int64)(&r.place))
 		*fact = r.fact()
 		return err
 	})

@@ -50,16 +50,20 @@ func scanOwed(row driver.Rows, o *model.Owed) error {
 // CompactOwed forgets the calls that ended more than the given time ago. It waits until
 // they are a quarter of the table, so that its cost for each of them is constant.
 func (l *Ledger) CompactOwed(ctx context.Context, kept time.Duration) error {
+	return l.compact(ctx, "owed", "ended", kept)
+}
+
+func (l *Ledger) compact(ctx context.Context, table, ended string, kept time.Duration) error {
 	var before uint32
 	var worthwhile bool
-	const count = `WITH toUInt32(now()) - {kept:UInt32} AS before
-		SELECT toUInt32(before), toBool(4 * countIf(ended AND toUInt32(noted_at) <= before) > count()) FROM owed`
+	count := `WITH toUInt32(now()) - {kept:UInt32} AS before
+		SELECT toUInt32(before), toBool(4 * countIf(` + ended + ` AND toUInt32(noted_at) <= before) > count()) FROM ` + table
 	if err := l.db.QueryRow(ctx, count, clickhouse.Named("kept", int(kept.Seconds()))).Scan(&before, &worthwhile); err != nil || !worthwhile {
 		return err
 	}
 	// The merge comes first, so that no row is removed while it still hides another.
-	if err := l.db.Exec(ctx, "OPTIMIZE TABLE owed FINAL SETTINGS optimize_throw_if_noop = 1, alter_sync = 2"); err != nil {
-		return fmt.Errorf("merge the table owed: %w", err)
+	if err := l.db.Exec(ctx, "OPTIMIZE TABLE "+table+" FINAL SETTINGS optimize_throw_if_noop = 1, alter_sync = 2"); err != nil {
+		return fmt.Errorf("merge the table %s: %w", table, err)
 	}
-	return l.db.Exec(ctx, fmt.Sprintf("ALTER TABLE owed DELETE WHERE ended AND toUInt32(noted_at) <= %d SETTINGS mutations_sync = 1", before))
+	return l.db.Exec(ctx, fmt.Sprintf("ALTER TABLE %s DELETE WHERE %s AND toUInt32(noted_at) <= %d SETTINGS mutations_sync = 1", table, ended, before))
 }

@@ -54,13 +54,13 @@ func (l *Ledger) PossibleTwins(ctx context.Context, workload string, keys []uuid
 // NewestWrites returns, for each resource, the workload's newest call since the given time
 // to have made each kind of change with each outcome, and the newest twin.
 func (l *Ledger) NewestWrites(ctx context.Context, workload string, resources []call.Hash, since time.Time) (map[call.Hash][]model.Write, error) {
-	const query = `SELECT resource, method, patched, toUUID(max(toString(id))),
+	const query = `SELECT resource, order_key, method, patched, toUUID(max(toString(id))),
 			argMax(if(reason = 'duplicate', ifNull(duplicate_of, id), id), toString(id)),
 			if(outcome IN ('delivered', 'unknown'), toString(outcome), '') AS result
 		FROM records
 		PREWHERE created_at >= fromUnixTimestamp64Milli({since:Int64}) AND workload = {workload:String} AND resource` + amongKeys + `
 		WHERE outcome = 'delivered' OR attempt = 0
-		GROUP BY resource, method, patched, result, reason = 'duplicate'` + longQueries
+		GROUP BY resource, order_key, method, patched, result, reason = 'duplicate'` + longQueries
 	rows, err := l.db.Query(ctx, query, clickhouse.Named("since", since.UnixMilli()), clickhouse.Named("workload", workload), keysOf(resources))
 	writes, err := byResource(rows, err)
 	if err != nil {
@@ -71,10 +71,10 @@ func (l *Ledger) NewestWrites(ctx context.Context, workload string, resources []
 
 // OldestOwedWrites returns, for each resource, the workload's oldest waiting call that makes each kind of change.
 func (l *Ledger) OldestOwedWrites(ctx context.Context, workload string, resources []call.Hash) (map[call.Hash][]model.Write, error) {
-	const query = `SELECT resource, method, patched, toUUID(min(toString(id))) AS oldest, oldest, '' FROM records
+	const query = `SELECT resource, order_key, method, patched, toUUID(min(toString(id))) AS oldest, oldest, '' FROM records
 		WHERE (created_at, id) IN (SELECT created_at, id FROM owed FINAL WHERE NOT ended AND workload = {workload:String})
 			AND attempt = 0 AND workload = {workload:String} AND resource` + amongKeys + `
-		GROUP BY resource, method, patched` + longQueries
+		GROUP BY resource, order_key, method, patched` + longQueries
 	rows, err := l.db.Query(ctx, query, clickhouse.Named("workload", workload), keysOf(resources))
 	writes, err := byResource(rows, err)
 	if err != nil {
@@ -87,7 +87,7 @@ func byResource(rows driver.Rows, err error) (map[call.Hash][]model.Write, error
 	writes := map[call.Hash][]model.Write{}
 	_, err = store.Collect(rows, err, func(row driver.Rows, w *model.Write) error {
 		var resource call.Hash
-		err := row.Scan((*uuid.UUID)(&resource), &w.Method, &w.Fields, &w.ID, &w.Carrier, (*string)(&w.Outcome))
+		err := row.Scan((*uuid.UUID)(&resource), (*uuid.UUID)(&w.OrderKey), &w.Method, &w.Fields, &w.ID, &w.Carrier, (*string)(&w.Outcome))
 		writes[resource] = append(writes[resource], *w)
 		return err
 	})

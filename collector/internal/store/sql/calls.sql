@@ -17,7 +17,7 @@ SELECT
     if(s.facts > 0, s.status, r.status) AS status,
     if(s.facts > 0, s.state, r.state) AS state,
     s.retry_count AS retry_count,
-    if(s.state = 'retrying', s.due_at, NULL) AS next_retry_at,
+    if(s.state = 'retrying' AND s.reason != 'in_order', s.due_at, NULL) AS next_retry_at,
     if(s.facts > 0, s.outcome, r.outcome) AS outcome,
     multiIf(s.state = 'retrying' AND h.reason != '', h.reason, s.state = 'retrying' AND p.reason != '', p.reason, s.facts > 0, s.reason, r.reason) AS reason,
     r.trace_id AS trace_id,

@@ -129,6 +129,9 @@ func writeCall(w io.Writer, d wire.CallDetail) {
 	}
 	t.row("State", d.State)
 	t.row("Why", d.Explanation.Why)
+	if d.Behind != nil {
+		t.row("Behind", d.Behind.ID.String())
+	}
 	t.row("Next", d.Explanation.Next)
 	if d.NextRetryAt != nil {
 		t.row("Next retry", clock(*d.NextRetryAt))

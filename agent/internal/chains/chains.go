@@ -1,0 +1,160 @@
+// Package chains is the agent's part in ordered delivery: it says whether a live call may
+// go, gives it a place in its key's chain, and marks it in Redis if it is promised.
+//
+// Without Redis it goes by the keys that this agent has itself promised calls of.
+package chains
+
+import (
+	"context"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/google/uuid"
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+	"github.com/redis/go-redis/v9"
+
+	"github.com/outrigger-io/outrigger/shared/call"
+	"github.com/outrigger-io/outrigger/shared/order"
+)
+
+const (
+	// deadline is how long a live call waits for Redis. After one miss none does, until Redis has answered again.
+	deadline = 250 * time.Millisecond
+
+	// A call that finds its chain moving waits for it to empty. Were each to join at once, steady
+	// traffic would always find the one before it on its way through the collector.
+	waitForShort, waitForLong = 2 * time.Second, 50 * time.Millisecond
+	lookAgain                 = 20 * time.Millisecond
+
+	maxKeys      = 1 << 15
+	maxUnshipped = 1 << 15
+)
+
+// Options are what the chains need of the agent.
+type Options struct {
+	// File keeps the agent's name, which lasts as long as its spool.
+	File string
+	// Shipped returns a channel that is closed once the collector has every promise made so far.
+	Shipped func() <-chan struct{}
+	// Ended reports whether the collector says that a call is no longer owed.
+	Ended func(context.Context, uuid.UUID) bool
+	Log   *slog.Logger
+}
+
+// Chains is safe for concurrent use.
+type Chains struct {
+	options Options
+	reached atomic.Pointer[order.Marks] // nil while Redis is out of reach
+	wake    chan struct{}
+	clock   clock
+
+	mu        sync.Mutex
+	settings  settings
+	client    redis.UniversalClient // nil without settings
+	name      string
+	serial    order.Serial // the next
+	unshipped map[order.Serial]*Promise
+	untracked *untracked
+	last      *simplelru.LRU[call.Hash, *Promise] // of each key, while it may be owed
+}
+
+// New returns chains that go by their own knowledge until Configure. The spool must be open.
+func New(options Options) *Chains {
+	last, _ := simplelru.NewLRU[call.Hash, *Promise](maxKeys, nil) // fails only for a size below 1
+	return &Chains{
+		options: options, wake: make(chan struct{}, 1), last: last,
+		unshipped: map[order.Serial]*Promise{}, untracked: &untracked{shipped: options.Shipped()},
+	}
+}
+
+// Ask returns a live call's place, and whether it may be sent.
+func (l *Chains) Ask(ctx context.Context, key call.Hash) (place call.Place, free bool) {
+	began := time.Now()
+	for {
+		l.mu.Lock()
+		own, known := l.last.Get(key)
+		marked := known && own.marked
+		l.mu.Unlock()
+
+		chain, heard := l.look(ctx, key)
+		place = max(l.clock.now(), chain.Now, chain.Last+1)
+		if known {
+			place = max(place, own.Place+1)
+		}
+		patience := waitForShort
+		if chain.Long {
+			patience = waitForLong
+		}
+		switch {
+		case heard && !chain.Whole:
+			return place, false
+		case chain.Last == 0 && !known:
+			return place, true
+		case chain.Last == 0:
+			free = heard && marked || closed(own.shipped) && l.options.Ended(ctx, own.ID)
+			if free {
+				l.forget(own)
+			}
+			return place, free
+		case !chain.Moving || time.Since(began) >= patience:
+			return place, false
+		}
+		select {
+		case <-time.After(lookAgain):
+		case <-ctx.Done():
+			return place, false
+		}
+	}
+}
+
+func (l *Chains) look(ctx context.Context, key call.Hash) (chain order.Chain, heard bool) {
+	heard = l.try(ctx, func(ctx context.Context, marks *order.Marks) (err error) {
+		chain, err = marks.Look(ctx, key)
+		return err
+	})
+	if heard {
+		l.clock.observe(chain)
+	}
+	return chain, heard
+}
+
+// try reports whether Redis did it in time. A caller that leaves says nothing of Redis.
+func (l *Chains) try(ctx context.Context, do func(context.Context, *order.Marks) error) bool {
+	marks := l.reached.Load()
+	if marks == nil {
+		return false
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deadline)
+	defer cancel()
+	err := do(ctx, marks)
+	if err != nil && !order.Full(err) && l.reached.CompareAndSwap(marks, nil) {
+		l.nudge()
+	}
+	return err == nil
+}
+
+func (l *Chains) forget(p *Promise) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if last, _ := l.last.Peek(p.Key); last == p {
+		l.last.Remove(p.Key)
+	}
+}
+
+func (l *Chains) nudge() {
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+func closed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}

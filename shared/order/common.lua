@@ -1,0 +1,24 @@
+-- Comes before each script. Times are microseconds by Redis's clock.
+local marks, holders, agents, state = KEYS[1], KEYS[2], KEYS[3], KEYS[4]
+local time = redis.call('TIME')
+local now = time[1] * 1000000 + time[2]
+
+local function digits(n) return string.format('%.0f', n) end
+local function whole() return redis.call('ZSCORE', marks, 'whole') and 1 or 0 end
+
+local function begin(fresh)
+  redis.call('ZREM', marks, 'whole')
+  redis.call('HSET', state, 'epoch', fresh, 'born', digits(now), 'resumed', digits(now), 'rebuilt', '0')
+  return fresh
+end
+
+-- Returns the epoch, which is a fresh one if Redis has lost the state or the marks.
+local function current(fresh)
+  redis.call('HDEL', state, '') -- a script that has written may go on in a full Redis
+  local saved = redis.call('HMGET', state, 'epoch', 'rebuilt')
+  if not saved[1] or saved[2] == '1' and whole() == 0 then
+    return begin(fresh)
+  end
+  return saved[1]
+end
+

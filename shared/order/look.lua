@@ -1,0 +1,8 @@
+-- Describes one chain. KEYS[5]: its sign of moving. ARGV: its order key; the most marks in a short chain.
+local from, to = '[' .. ARGV[1], '(' .. ARGV[1] .. '\255'
+local last = redis.call('ZRANGE', marks, to, from, 'BYLEX', 'REV', 'LIMIT', 0, 1)[1]
+if not last then
+  return {now, 0, whole(), 0, 0}
+end
+local long = #redis.call('ZRANGE', marks, from, to, 'BYLEX', 'LIMIT', ARGV[2], 1)
+return {now, tonumber(string.sub(last, 17, 32)) or now, whole(), redis.call('EXISTS', KEYS[5]), long}
