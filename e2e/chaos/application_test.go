@@ -22,15 +22,21 @@ const (
 type client struct {
 	api            string
 	keyed, retries bool
+	shop           string // the account, if the API has them
+	orderKey       string
 }
 
 var clients = []client{{api: "plain"}, {api: "keyed", keyed: true}, {api: "plain", retries: true}, {api: "sdk", keyed: true, retries: true}}
 
 // application calls through every agent, and notes what it hears of each operation.
 type application struct {
+	system    *system
+	vendorURL string
+
 	mu       sync.Mutex
 	heard    map[int]told
-	recent   [3][]answerTime
+	recent   [3][]answerTime // oldest first
+	ordered  [][]step        // for each order key
 	lives    [3]life
 	serial   atomic.Int64
 	promised atomic.Int64
@@ -47,27 +53,26 @@ type answerTime struct {
 	at     time.Time
 }
 
-func (a *application) run(ctx context.Context, s *system, vendorURL string, callers int, pause time.Duration) {
+// mixed makes each kind of client's writes in turn, to APIs that have one account.
+func (a *application) mixed(ctx context.Context, agent int, pause time.Duration) {
 	var group sync.WaitGroup
-	for caller := range callers {
-		group.Go(func() {
-			for ; ctx.Err() == nil; time.Sleep(pause) {
-				serial, agent := int(a.serial.Add(1)), caller%len(s.agents)
-				op := &operation{application: a, system: s, serial: serial, client: clients[serial%len(clients)], agent: agent}
-				op.url = fmt.Sprintf("%s/%s/%d", vendorURL, op.api, serial)
-				if op.try() {
-					group.Go(op.retry)
-				}
-			}
-		})
+	for i := agent; ctx.Err() == nil; i++ {
+		if op := a.begin(clients[i%len(clients)], agent); op.try() {
+			group.Go(op.retry)
+		}
+		time.Sleep(pause)
 	}
 	group.Wait()
+}
+
+func (a *application) begin(c client, agent int) *operation {
+	serial := int(a.serial.Add(1))
+	return &operation{application: a, serial: serial, client: c, agent: agent % len(a.lives), url: fmt.Sprintf("%s/%s/%d", a.vendorURL, c.api, serial)}
 }
 
 type operation struct {
 	*application
 	client
-	system        *system
 	serial, agent int
 	url           string
 	deaths        int // of its agent, at the first try
@@ -99,7 +104,12 @@ func (o *operation) try() (again bool) {
 	if o.keyed {
 		headers = append(headers, keyHeader, strconv.Itoa(o.serial))
 	}
-	if o.serial%25 == 0 {
+	if o.shop != "" {
+		headers = append(headers, shopHeader, o.shop, "Authorization", token(o.shop))
+	}
+	if o.orderKey != "" {
+		headers = append(headers, orderHeader, o.orderKey)
+	} else if o.serial%25 == 0 && o.api != "bulk" {
 		headers = append(headers, "Outrigger-Retry", "none")
 	}
 	resp, err := harness.TrySend(o.system.clients[o.agent], http.MethodPost, o.url, payload(o.serial), headers...)
@@ -116,7 +126,7 @@ func (o *operation) note(resp harness.Response, answered bool) {
 	if answered {
 		t.answered++
 	}
-	if resp.Status == http.StatusServiceUnavailable && resp.Header.Get("Proxy-Status") != "" {
+	if (resp.Status == http.StatusServiceUnavailable || resp.Status == http.StatusTooManyRequests) && resp.Header.Get("Proxy-Status") != "" {
 		t.refused++
 	}
 	t.sawSuccess = t.sawSuccess || resp.Status == http.StatusOK
@@ -127,7 +137,9 @@ func (o *operation) note(resp harness.Response, answered bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.heard[o.serial] = *t
-	o.recent[o.agent] = append(o.recent[o.agent], answerTime{o.serial, time.Now()})
+	if o.api != "bulk" || !t.promised { // no record of a promise may be lost
+		o.recent[o.agent] = append(o.recent[o.agent], answerTime{o.serial, time.Now()})
+	}
 }
 
 // lose is told of an agent that has been killed, before it starts again.
@@ -142,7 +154,8 @@ func (a *application) doom(agent int, killedAt time.Time) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	for _, answer := range a.recent[agent] {
-		if heard := a.heard[answer.serial]; killedAt.Sub(answer.at).Abs() < doomWindow {
+		if killedAt.Sub(answer.at).Abs() < doomWindow {
+			heard := a.heard[answer.serial]
 			heard.doomed = true
 			a.heard[answer.serial] = heard
 		}

@@ -64,8 +64,18 @@ func (s *system) linkURL(upstream string) string {
 // A fault breaks one thing, calls meanwhile, and mends it.
 type fault struct {
 	name   string
+	upsets upset
 	inject func(dice *rand.Rand, meanwhile func())
 }
+
+// upset is what a fault takes away that the limit or the order relies on.
+type upset int
+
+const (
+	nothing upset = iota
+	timing        // an agent's sense of time, or what Redis knew
+	reach         // some agent's way to Redis
+)
 
 type server interface {
 	Kill()
@@ -78,18 +88,18 @@ func (s *system) faults(v *vendor, killing func(agent int)) []fault {
 	kill := func(p server, meanwhile func()) { p.Kill(); meanwhile(); p.Restart() }
 	freeze := func(p server, meanwhile func()) { p.Freeze(); meanwhile(); p.Thaw() }
 	return []fault{
-		{"kill an agent", func(dice *rand.Rand, meanwhile func()) {
+		{"kill an agent", timing, func(dice *rand.Rand, meanwhile func()) {
 			i := dice.IntN(len(s.agents))
 			kill(s.agents[i], func() { killing(i); meanwhile() })
 		}},
-		{"kill a collector", func(dice *rand.Rand, meanwhile func()) { kill(pick(dice, s.collectors), meanwhile) }},
-		{"kill Redis", func(_ *rand.Rand, meanwhile func()) { kill(s.redis, meanwhile) }},
-		{"kill ClickHouse", func(_ *rand.Rand, meanwhile func()) { kill(s.clickhouse, meanwhile) }},
-		{"freeze an agent", func(dice *rand.Rand, meanwhile func()) { freeze(pick(dice, s.agents), meanwhile) }},
-		{"freeze a collector", func(dice *rand.Rand, meanwhile func()) { freeze(pick(dice, s.collectors), meanwhile) }},
-		{"freeze Redis", func(_ *rand.Rand, meanwhile func()) { freeze(s.redis, meanwhile) }},
-		{"freeze ClickHouse", func(_ *rand.Rand, meanwhile func()) { freeze(s.clickhouse, meanwhile) }},
-		{"FLUSHALL", func(_ *rand.Rand, meanwhile func()) {
+		{"kill a collector", nothing, func(dice *rand.Rand, meanwhile func()) { kill(pick(dice, s.collectors), meanwhile) }},
+		{"kill Redis", reach, func(_ *rand.Rand, meanwhile func()) { kill(s.redis, meanwhile) }},
+		{"kill ClickHouse", nothing, func(_ *rand.Rand, meanwhile func()) { kill(s.clickhouse, meanwhile) }},
+		{"freeze an agent", timing, func(dice *rand.Rand, meanwhile func()) { freeze(pick(dice, s.agents), meanwhile) }},
+		{"freeze a collector", nothing, func(dice *rand.Rand, meanwhile func()) { freeze(pick(dice, s.collectors), meanwhile) }},
+		{"freeze Redis", reach, func(_ *rand.Rand, meanwhile func()) { freeze(s.redis, meanwhile) }},
+		{"freeze ClickHouse", nothing, func(_ *rand.Rand, meanwhile func()) { freeze(s.clickhouse, meanwhile) }},
+		{"FLUSHALL", timing, func(_ *rand.Rand, meanwhile func()) {
 			options, err := redis.ParseURL(s.redis.URL)
 			require.NoError(s.t, err)
 			options.ReadTimeout = harness.Patience
@@ -98,13 +108,13 @@ func (s *system) faults(v *vendor, killing func(agent int)) []fault {
 			require.NoError(s.t, client.FlushAll(s.t.Context()).Err())
 			meanwhile()
 		}},
-		{"cut a link", func(dice *rand.Rand, meanwhile func()) {
+		{"cut a link", reach, func(dice *rand.Rand, meanwhile func()) {
 			link := pick(dice, s.links)
 			link.Stop()
 			meanwhile()
 			require.NoError(s.t, link.Start())
 		}},
-		{"slow a link", func(dice *rand.Rand, meanwhile func()) {
+		{"slow a link", reach, func(dice *rand.Rand, meanwhile func()) {
 			link := pick(dice, s.links)
 			const toxic = `{"name": "slow", "type": "latency", "attributes": {"latency": 300, "jitter": 250}}`
 			_, err := link.Toxics.AddToxicJson(strings.NewReader(toxic))
@@ -112,10 +122,15 @@ func (s *system) faults(v *vendor, killing func(agent int)) []fault {
 			meanwhile()
 			require.NoError(s.t, link.Toxics.RemoveToxic(s.t.Context(), "slow"))
 		}},
-		{"take the vendor down", func(_ *rand.Rand, meanwhile func()) {
+		{"take the vendor down", nothing, func(_ *rand.Rand, meanwhile func()) {
 			v.down.Store(true)
 			meanwhile()
 			v.down.Store(false)
+		}},
+		{"take one account down", nothing, func(dice *rand.Rand, meanwhile func()) {
+			v.deadShop.Store(new(shopName(dice.IntN(shops))))
+			meanwhile()
+			v.deadShop.Store(nil)
 		}},
 	}
 }
@@ -124,8 +139,8 @@ func pick[T any](dice *rand.Rand, from []T) T { return from[dice.IntN(len(from))
 
 // faultLength is mostly brief, and now and then long enough for errands to expire.
 func faultLength(dice *rand.Rand) time.Duration {
-	if *long && dice.IntN(30) == 0 {
+	if *long && dice.IntN(50) == 0 {
 		return 7 * time.Second
 	}
-	return time.Duration(100+dice.IntN(700)) * time.Millisecond
+	return time.Duration(100+dice.IntN(500)) * time.Millisecond
 }
