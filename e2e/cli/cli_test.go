@@ -117,7 +117,16 @@ func (f fixture) bulkRetry(t *testing.T) {
 	var bulk struct{ ID string }
 	f.json(t, &bulk, "retry", "--api", "bulk", "--allow-duplicate", "--yes", "--no-wait")
 	f.run(t, 0, "retry", "--stop", bulk.ID)
-	require.Contains(t, f.run(t, 1, "retry", "--watch", bulk.ID), "is stopped")
+	require.Contains(t, f.run(t, 1, "retry", "--watch", bulk.ID), "Stopped by local, with 1 unsent. None of them will be retried")
+	require.Contains(t, f.run(t, 0, "retry", "--results", bulk.ID), "failed")
+
+	require.Contains(t, f.run(t, 0, "status", "bulk"), "outrigger undelivered")
+	_, command, found := strings.Cut(f.run(t, 0, "undelivered", "--api", "bulk"), "outrigger retry ")
+	require.True(t, found)
+	var preview struct{ ID string }
+	f.json(t, &preview, append([]string{"cancel", "--dry-run"}, strings.Fields(strings.ReplaceAll(command, "'", ""))...)...)
+	require.Contains(t, f.run(t, 0, "cancel", "--preview", preview.ID, "-m", "it was applied"), "1 matched, 1 cancelled")
+	require.Contains(t, f.run(t, 0, "undelivered", "--api", "bulk"), "dealt with: 0")
 	require.Len(t, f.vendors["bulk"].Requests(), 6)
 }
 

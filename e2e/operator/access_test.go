@@ -38,8 +38,9 @@ func (s system) testRoutes(t *testing.T) {
 	operator := withToken(t, s.REST, body{"name": "route-operator", "role": "operator"})
 	tooLow := map[string]harness.REST{"operator": viewer, "admin": operator}
 	bodies := map[string]any{
-		"POST /erasures": body{"value": "user-10"},
-		"POST /restore/release": body{"id": noSuchID}, "POST /bulk-retries": body{}, "POST /tokens": body{"name": "x"}, "POST /apis/{name}/breaker": body{"state": "open"},
+		"POST /erasures":        body{"value": "user-10"},
+		"POST /restore/release": body{"id": noSuchID}, "POST /bulk-retries": body{}, "POST /bulk-cancels": body{},
+		"POST /tokens": body{"name": "x"}, "POST /apis/{name}/breaker": body{"state": "open"},
 	}
 	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]+ /.*?)` \\| (\\w+) \\|").FindAllStringSubmatch(repoFile(t, "docs/api.md"), -1) {
 		documented = append(documented, row[1])

@@ -35,7 +35,8 @@ func New(service *ops.Service, authenticator *auth.Authenticator) http.Handler {
 	mux := http.NewServeMux()
 	r := routes{api: humago.New(mux, config), ops: service}
 	r.calls()
-	r.bulkRetries()
+	r.bulkActions()
+	r.undelivered()
 	r.apis()
 	r.partitions()
 	r.statistics()

@@ -75,6 +75,8 @@ type callQuery struct {
 	Reason    string `query:"reason"`
 	Text      string `query:"q" doc:"A call id, a trace id, or text in the URL or, for operators, the bodies."`
 	Exact     bool   `query:"exact" doc:"q must not be part of a longer word or id."`
+	Endpoint  string `query:"endpoint" doc:"As in a call, such as /v1/orders/{id}."`
+	Bulk      string `query:"bulk" doc:"The id of a bulk action, or of a preview."`
 	Bodies    bool   `query:"bodies" doc:"Include bodies, in pages of at most 100. Needs the role operator, and is audited."`
 	Period
 	Paging
@@ -94,11 +96,4 @@ func (q *callQuery) filter() (wire.CallFilter, error) {
 		return wire.CallFilter{}, wire.Invalid("query", "%v", err)
 	}
 	return wire.ParseCallFilter(values, time.Now().UTC())
-}
-
-// BulkRetryRequest is a wire.BulkRequest whose times may be written as in a query.
-type BulkRetryRequest struct {
-	wire.BulkRequest
-	Since string `json:"since,omitempty" doc:"RFC 3339, a UTC date, or a time ago such as 2h."`
-	Until string `json:"until,omitempty" doc:"As since."`
 }

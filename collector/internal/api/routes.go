@@ -31,33 +31,10 @@ func (r routes) calls() {
 		func(ctx context.Context, in *actOnCall) (wire.Acted, error) {
 			return r.ops.Retry(ctx, in.ID, in.action())
 		})
-	route(r, "POST /calls/{id}/cancel", "cancel-call", "Give up a call that is owed a retry (operator)",
+	route(r, "POST /calls/{id}/cancel", "cancel-call", "Give up a call that is owed a retry, or dismiss one that has ended (operator)",
 		func(ctx context.Context, in *actOnCall) (wire.Acted, error) {
 			return r.ops.Cancel(ctx, in.ID, in.action())
 		})
-}
-
-func (r routes) bulkRetries() {
-	type stop struct {
-		ByID
-		Noted
-	}
-	route(r, "POST /bulk-retries", "start-bulk-retry", "Retry every call that matches, or preview that (operator)",
-		func(ctx context.Context, in *struct{ Body BulkRetryRequest }) (wire.Bulk, error) {
-			return during(Period{in.Body.Since, in.Body.Until}, func(since, until time.Time) (wire.Bulk, error) {
-				request := in.Body.BulkRequest
-				request.Since, request.Until = since, until
-				return r.ops.StartBulk(ctx, request)
-			})
-		})
-	route(r, "GET /bulk-retries", "list-bulk-retries", "List bulk retries, newest first",
-		func(ctx context.Context, in *Paging) (wire.List[wire.Bulk], error) {
-			return r.ops.Bulks(ctx, in.page())
-		})
-	route(r, "GET /bulk-retries/{id}", "get-bulk-retry", "Get a bulk retry's progress",
-		func(ctx context.Context, in *ByID) (wire.Bulk, error) { return r.ops.Bulk(ctx, in.ID) })
-	route(r, "DELETE /bulk-retries/{id}", "stop-bulk-retry", "Stop a bulk retry (operator)",
-		func(ctx context.Context, in *stop) (wire.Bulk, error) { return r.ops.StopBulk(ctx, in.ID, in.Note) })
 }
 
 func (r routes) apis() {
@@ -114,7 +91,7 @@ func (r routes) access() {
 	type auditQuery struct {
 		Actor     string `query:"actor"`
 		Action    string `query:"action"`
-		Target    string `query:"target" doc:"A call's id also finds the bulk retries that queued it."`
+		Target    string `query:"target" doc:"A call's id also finds the bulk actions that took it up, with its own result in each."`
 		API       string `query:"api"`
 		Partition string `query:"partition" doc:"Acts on this partition, and bulk actions that were filtered by it."`
 		Period

@@ -15,7 +15,7 @@ import (
 
 const asksAPass = 2000
 
-// SettleResults gives each single retry its result once its call has ended.
+// SettleResults gives each single retry its result once its call has ended, and no attempt is on its way.
 func (l *Log) SettleResults(ctx context.Context, engine *retry.Engine) error {
 	open, err := engine.Ledger.OpenAsks(ctx, asksAPass)
 	if err != nil || len(open) == 0 {
@@ -35,7 +35,7 @@ func (l *Log) SettleResults(ctx context.Context, engine *retry.Engine) error {
 		switch h, remembered := histories[ask.Key]; {
 		case !remembered:
 			closing = append(closing, ask)
-		case h != nil && !h.Open():
+		case h != nil && !h.Open() && !h.InFlight(engine.Now()):
 			closing, askIDs, ended[ask.AskID] = append(closing, ask), append(askIDs, ask.AskID), h
 		}
 	}
@@ -56,16 +56,21 @@ func (l *Log) SettleResults(ctx context.Context, engine *retry.Engine) error {
 
 // resultOf words what became of a request whose call has ended.
 func resultOf(h *lifecycle.History, askID uuid.UUID) (model.AuditResult, string) {
+	_, tried := h.AttemptFor(askID)
 	switch state, reason := h.State(); {
+	case !h.Delivered() && !tried && len(h.Live) > 0:
+		return model.ResultFailed, fmt.Sprintf("%s (%s); its agent never reported, so it may have been applied", state, reason)
+	case !h.Delivered() && !tried:
+		return model.ResultFailed, fmt.Sprintf("%s (%s) before it was sent", state, reason)
 	case !h.Delivered():
 		return model.ResultFailed, fmt.Sprintf("%s (%s), status %d", state, reason, h.Last.Status)
-	case h.Tried(askID) && h.Last.AskID != askID && h.Last.AskID != uuid.Nil:
+	case tried && h.Last.AskID != askID && h.Last.AskID != uuid.Nil:
 		return model.ResultFailed, "A later request delivered the call."
 	}
 	return model.ResultDelivered, fmt.Sprintf("status %d", h.Last.Status)
 }
 
-// CorrectRetries mends the results of single retries that were delivered by agents which had been given up for lost.
+// CorrectRetries mends the results of single retries and cancels whose calls were delivered after all.
 func (l *Log) CorrectRetries(ctx context.Context, deliveries []model.Row) error {
 	statuses := map[uuid.UUID]int{}
 	for _, row := range deliveries {
@@ -75,9 +80,17 @@ func (l *Log) CorrectRetries(ctx context.Context, deliveries []model.Row) error 
 	if err != nil {
 		return err
 	}
-	entries = slices.DeleteFunc(entries, func(e model.AuditEntry) bool { return e.Action != model.ActionRetry })
-	for i := range entries {
-		entries[i].Result, entries[i].Detail = model.ResultDelivered, fmt.Sprintf("status %d", statuses[entries[i].ID])
+	var mended []model.AuditEntry
+	for _, e := range entries {
+		switch e.Action {
+		case model.ActionRetry:
+			e.Result, e.Detail = model.ResultDelivered, fmt.Sprintf("status %d", statuses[e.ID])
+		case model.ActionCancel:
+			e.Result, e.Detail = model.ResultOK, model.CancelTooLate
+		default:
+			continue
+		}
+		mended = append(mended, e)
 	}
-	return l.admin.PutAudit(ctx, entries...)
+	return l.admin.PutAudit(ctx, mended...)
 }

@@ -1,5 +1,5 @@
-// Package bulk retries every call that a search matches. It lists them once, in
-// ClickHouse, and hands them to the scheduler a window at a time.
+// Package bulk actions or cancels every call that a search matches. It lists them once, in
+// ClickHouse, and works through them a window at a time. What differs by action is a kind.
 package bulk
 
 import (
@@ -14,16 +14,14 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/audit"
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/collector/internal/retry"
-	"github.com/outrigger-io/outrigger/collector/internal/retry/lifecycle"
 	"github.com/outrigger-io/outrigger/collector/internal/store/admin"
-	"github.com/outrigger-io/outrigger/shared/call"
 )
 
-// previewSample is how many calls a preview puts to the scheduler.
-const previewSample = 4000
+// atOnce is the most calls that an action which sends nothing is done for before Start returns.
+const atOnce = 1000
 
-// ErrFinished refuses to stop a bulk retry that has nothing left to do.
-var ErrFinished = errors.New("the bulk retry has already finished")
+// ErrFinished refuses to stop a bulk action that has nothing left to do.
+var ErrFinished = errors.New("the bulk action has already finished")
 
 // Options are the parts that a Service works through.
 type Options struct {
@@ -34,52 +32,57 @@ type Options struct {
 	Redis redis.UniversalClient
 }
 
-// Service is one collector's share in bulk retries.
+// Service is one collector's share in bulk actions.
 type Service struct {
 	Options
 	wake    chan struct{}        // tells the runner that there is new work
-	windows map[uuid.UUID]window // the runner's, by bulk retry
+	windows map[uuid.UUID]window // the runner's, by bulk action
 }
 
-// New returns a Service. Bulk retries advance only while some collector runs one.
+// New returns a Service. Bulk actions advance only while some collector runs one.
 func New(options Options) *Service { return &Service{Options: options, wake: make(chan struct{}, 1)} }
 
-// Start lists the calls that match now, and stores the bulk retry.
-func (s *Service) Start(ctx context.Context, b model.BulkRetry, search model.Search) error {
-	defer s.wakeRunner()
+// Start lists the calls that match now, and stores the bulk action.
+func (s *Service) Start(ctx context.Context, b model.Bulk, search model.Search) error {
 	matching, err := s.Archive.MatchingCalls(ctx, search)
 	if err != nil {
 		return err
 	}
-	return s.Admin.StartBulk(ctx, b, matching)
+	return s.launch(ctx, b, s.Admin.StartBulk(ctx, b, matching))
 }
 
-// Estimate says what Start would do. It is exact unless so many match that it scales up from the newest.
-func (s *Service) Estimate(ctx context.Context, search model.Search, allowDuplicate bool) (counts model.BulkCounts, exact bool, _ error) {
-	ids, err := s.Archive.FindCalls(ctx, search, uuid.Nil, previewSample)
-	if err != nil {
-		return counts, false, err
-	}
-	refusals, err := s.Preview(ctx, ids, lifecycle.Ask{ID: call.NewID(), AllowDuplicate: allowDuplicate})
-	if err != nil {
-		return counts, false, err
-	}
-	for _, id := range ids {
-		counts[resultOf(refusals[id])]++
-	}
-	if len(ids) < previewSample {
-		return counts, true, nil
-	}
-	matched, err := s.Archive.CountCalls(ctx, search)
-	for result := range counts {
-		counts[result] = counts[result] * matched / previewSample
-	}
-	counts[model.BulkQueued] = matched - counts.Skipped()
-	return counts, matched <= previewSample, err
+// StartPreviewed stores the bulk action over the calls of the preview that has its id.
+// Collectors that do so together start the same one, which asks for each call once.
+func (s *Service) StartPreviewed(ctx context.Context, b model.Bulk) error {
+	return s.launch(ctx, b, s.Admin.StartPreviewed(ctx, b))
 }
 
-// Stop ends a bulk retry, and takes back the calls that it queued. Those already on their way to the API go on.
-func (s *Service) Stop(ctx context.Context, b model.BulkRetry, at time.Time) (model.BulkRetry, error) {
+func (s *Service) launch(ctx context.Context, b model.Bulk, storing error) error {
+	defer s.wakeRunner()
+	if storing != nil || s.kindOf(b).sends() {
+		return storing
+	}
+	if err := s.finishIfShort(ctx, b); err != nil {
+		s.Log.Warn("a bulk action is left to the runner", "error", err)
+	}
+	return nil
+}
+
+func (s *Service) finishIfShort(ctx context.Context, b model.Bulk) error {
+	if n, err := s.Admin.BulkCounts(ctx, b.ID); err != nil || n.Total() > atOnce {
+		return err
+	}
+	w, err := s.openWindow(ctx, b.ID)
+	for left, moved := true, true; err == nil && moved; {
+		if left, moved, err = s.step(ctx, b, w); err == nil && !left {
+			return s.finish(ctx, b)
+		}
+	}
+	return err
+}
+
+// Stop ends a bulk action, and takes back the calls that it queued. Those already on their way to the API go on.
+func (s *Service) Stop(ctx context.Context, b model.Bulk, act model.AuditEntry) (model.Bulk, error) {
 	if b.Phase == model.BulkDone {
 		return b, ErrFinished
 	}
@@ -87,37 +90,17 @@ func (s *Service) Stop(ctx context.Context, b model.BulkRetry, at time.Time) (mo
 		return b, nil
 	}
 	defer s.wakeRunner()
-	b.Phase, b.UpdatedAt = model.BulkStopping, at.Truncate(time.Millisecond)
-	if err := s.Admin.PutBulk(ctx, b); err != nil {
+	b.Phase, b.UpdatedAt, b.StoppedBy, b.StopNote = model.BulkStopping, act.Time.Truncate(time.Millisecond), act.Actor, act.Note
+	if err := s.Admin.PutBulk(ctx, b); err != nil || kinds[b.Kind] == nil {
 		return b, err
 	}
-	// The runner would do this too, but more calls would go out meanwhile.
-	if err := s.withdrawWindow(ctx, b.ID); err != nil {
-		s.Log.Warn("a stopped bulk retry's calls are yet to be taken back", "error", err)
+	// The runner would do this too, but more calls would go out meanwhile. Only it may finish, since it may be handing over more.
+	w, err := s.openWindow(ctx, b.ID)
+	if err == nil {
+		_, _, err = s.step(ctx, b, w)
+	}
+	if err != nil {
+		s.Log.Warn("a stopped bulk action's calls are yet to be taken back", "error", err)
 	}
 	return b, nil
-}
-
-func (s *Service) withdrawWindow(ctx context.Context, id uuid.UUID) error {
-	w, err := s.openWindow(ctx, id)
-	if err != nil {
-		return err
-	}
-	open, err := s.fill(ctx, id, w)
-	if err != nil {
-		return err
-	}
-	return s.Withdraw(ctx, idsOf(open), id)
-}
-
-func resultOf(refusal error) model.BulkResult {
-	switch {
-	case refusal == nil:
-		return model.BulkQueued
-	case errors.Is(refusal, lifecycle.ErrUnsafe):
-		return model.BulkUnsafe
-	case errors.Is(refusal, lifecycle.ErrNotSealed), errors.Is(refusal, lifecycle.ErrUnmatched):
-		return model.BulkNotSealed
-	}
-	return model.BulkSkipped
 }

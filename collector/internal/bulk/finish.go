@@ -11,23 +11,17 @@ import (
 )
 
 // finish writes the audit result first, so that no crash leaves it pending for good.
-func (s *Service) finish(ctx context.Context, b model.BulkRetry) error {
+func (s *Service) finish(ctx context.Context, b model.Bulk) error {
 	n, err := s.Admin.BulkCounts(ctx, b.ID)
 	if err != nil {
 		return err
 	}
-	detail := fmt.Sprintf("%d matched: %d delivered, %d failed, %d skipped", n.Total(), n[model.BulkDelivered], n[model.BulkFailed], n.Skipped())
-	var result model.AuditResult
-	switch {
-	case b.Phase == model.BulkStopping || b.Phase == model.BulkStopped:
+	result, detail := s.kindOf(b).sum(n)
+	if b.Phase == model.BulkStopping || b.Phase == model.BulkStopped {
 		b.Phase, result = model.BulkStopped, model.ResultStopped
-		detail += fmt.Sprintf(", %d not sent", n[model.BulkMatched]+n[model.BulkQueued]+n[model.BulkWithdrawn])
-	case n[model.BulkFailed] > 0:
-		b.Phase, result = model.BulkDone, model.ResultFailed
-	case n[model.BulkDelivered] > 0:
-		b.Phase, result = model.BulkDone, model.ResultDelivered
-	default:
-		b.Phase, result = model.BulkDone, model.ResultOK
+		detail += fmt.Sprintf(", %d %s", n[model.BulkMatched]+n[model.BulkQueued]+n[model.BulkWithdrawn], s.kindOf(b).undone())
+	} else {
+		b.Phase = model.BulkDone
 	}
 	if err := s.Audit.Conclude(ctx, b.ID, result, detail); err != nil {
 		return err
@@ -36,11 +30,11 @@ func (s *Service) finish(ctx context.Context, b model.BulkRetry) error {
 	return s.Admin.PutBulk(ctx, b)
 }
 
-// CorrectResults mends the counts of bulk retries for deliveries whose agents had been given up for lost.
+// CorrectResults mends the counts of bulk actions whose calls were delivered after all.
 func (s *Service) CorrectResults(ctx context.Context, deliveries []model.Row) error {
 	byRequest := map[uuid.UUID][]model.BulkCall{}
 	for _, row := range deliveries {
-		delivered := model.BulkCall{ID: row.ID, Queue: model.Queue{API: row.API, Workload: row.Workload}, Result: model.BulkDelivered}
+		delivered := model.BulkCall{ID: row.ID, Queue: model.Queue{API: row.API, Workload: row.Workload}, Result: model.BulkDelivered, Status: uint16(row.Status)}
 		byRequest[row.RequestID] = append(byRequest[row.RequestID], delivered)
 	}
 	for id, calls := range byRequest {
@@ -60,7 +54,7 @@ func (s *Service) correct(ctx context.Context, id uuid.UUID, calls []model.BulkC
 	}
 	// The phase is read after the write, so either this or the runner sums it up.
 	b, _, err := s.Admin.Bulk(ctx, id)
-	if err != nil || b.Phase < model.BulkStopped {
+	if err != nil || b.Phase < model.BulkStopped || kinds[b.Kind] == nil {
 		return err
 	}
 	return s.finish(ctx, b)

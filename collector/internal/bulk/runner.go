@@ -21,7 +21,7 @@ const (
 // every step is safe to take twice, and all progress is in ClickHouse.
 const runnerKey = "outrigger:v1:ops:runner"
 
-// Run advances bulk retries while this collector is the runner. It returns when ctx ends.
+// Run advances bulk actions while this collector is the runner. It returns when ctx ends.
 func (s *Service) Run(ctx context.Context) error {
 	lease.While(ctx, s.Redis, runnerKey, s.run)
 	return nil
@@ -47,19 +47,19 @@ func (s *Service) run(ctx context.Context) {
 		began := time.Now()
 		moved, err := s.Pass(ctx)
 		if err != nil && !failing && ctx.Err() == nil {
-			s.Log.Warn("bulk retries are held up", "error", err)
+			s.Log.Warn("bulk actions are held up", "error", err)
 		}
 		failing = err != nil
 		if moved {
 			pause = busyPause
 		} else {
-			// Watching a large bulk retry that is held must not keep ClickHouse busy.
+			// Watching a large bulk action that is held must not keep ClickHouse busy.
 			pause = min(2*pause+busyPause, max(idlePause, 20*time.Since(began)), longestPause)
 		}
 	}
 }
 
-// Pass takes one step with each bulk retry that has work left, and reports whether any moved on.
+// Pass takes one step with each bulk action that has work left, and reports whether any moved on.
 func (s *Service) Pass(ctx context.Context) (moved bool, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, passLimit)
 	defer cancel()
@@ -69,6 +69,9 @@ func (s *Service) Pass(ctx context.Context) (moved bool, _ error) {
 	}
 	kept := make(map[uuid.UUID]window, len(active))
 	for _, b := range active {
+		if kinds[b.Kind] == nil {
+			continue // a later release began it, and will finish it
+		}
 		w, failure := s.windows[b.ID], error(nil)
 		if w == nil {
 			w, failure = s.openWindow(ctx, b.ID)

@@ -10,7 +10,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 )
 
-// A bulk retry has only a window of its calls with the scheduler at a time,
+// A bulk action has only a window of its calls with the scheduler at a time,
 // oldest first. That bounds the collector's memory, and what a stop has to
 // take back, however many calls matched.
 const (
@@ -18,7 +18,7 @@ const (
 	callsInAll    = 5 * callsPerQueue
 )
 
-// window is the calls of one bulk retry that the runner has in hand. It moves
+// window is the calls of one bulk action that the runner has in hand. It moves
 // forward through the list, which it so reads once, and can be opened afresh at any time.
 type window []*strand
 

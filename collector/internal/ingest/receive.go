@@ -16,8 +16,8 @@ import (
 // Receiver turns agents' attempts into records and facts.
 type Receiver struct {
 	*retry.Engine
-	// OnLateDelivery, if set, hears of attempts that a person asked for, and that turn out to have
-	// been delivered after their claims lapsed. It may hear of one again; its error fails Receive.
+	// OnLateDelivery, if set, hears of deliveries that came after a person's retry had been given up
+	// for lost, or in spite of their cancel. RequestID is that act. It may hear of one again; its error fails Receive.
 	OnLateDelivery func(context.Context, []model.Row) error
 }
 
@@ -77,9 +77,7 @@ func (r *Receiver) Receive(ctx context.Context, rows []model.Row) (strays int, e
 		h.Attribute(&row, claim, p)
 		learnt.hold(&row, now)
 		attempts = append(attempts, row)
-		if row.Outcome == call.Delivered && row.RequestID != uuid.Nil && now.After(claim.Expires) {
-			late = append(late, row)
-		}
+		late = append(late, lateFor(&row, claim, known[claim.Key], now)...)
 		if row.Outcome == call.Unauthorized && h.Unauthorized() == 0 {
 			events = append(events, retry.Event{Kind: policy.Unauthorized, API: row.API, CallID: row.ID})
 		}

@@ -33,6 +33,7 @@ func remember(r *retrytest.Rig, n int) {
 		require.NoError(r.T, r.DB.Exec(r.T.Context(), "INSERT INTO "+fmt.Sprintf(insert, calls)))
 	}
 	require.NoError(r.T, r.Ledger.CompactOwed(r.T.Context(), 0)) // as it would have been meanwhile
+	require.NoError(r.T, r.Archive.CompactUndelivered(r.T.Context(), 0))
 }
 
 // idleMinute runs each duty as often as it would in a minute, after a first pass of each, and returns the rows that they read.

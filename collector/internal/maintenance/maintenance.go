@@ -6,6 +6,7 @@ package maintenance
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"sync"
 	"time"
@@ -41,7 +42,7 @@ type Maintenance struct {
 // New returns duties that do nothing until they are run.
 func New(options Options) (*Maintenance, error) {
 	m := &Maintenance{Options: options}
-	return m, m.registerGauges()
+	return m, errors.Join(m.registerGauges(), m.registerUndelivered())
 }
 
 // duty is a ticker round one pass.
@@ -58,6 +59,7 @@ func (m *Maintenance) duties() []duty {
 		duty{"settle overdue calls", sweepEvery, newSweeper(m).pass},
 		duty{"look again at calls that wait for credentials", time.Second, m.loginWaker()},
 		duty{"forget calls that are no longer owed", time.Minute, m.compactOwed},
+		duty{"tidy the list of undelivered writes", time.Minute, m.tidyUndelivered},
 		duty{"write down the results of retries", 500 * time.Millisecond, func(ctx context.Context) error { return m.Audit.SettleResults(ctx, m.Engine) }},
 		duty{"publish holds", time.Second, (&publisher{Maintenance: m}).pass},
 		duty{"look again at partitions that were held", time.Second, m.unparker()},

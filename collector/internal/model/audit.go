@@ -13,6 +13,7 @@ const (
 	ActionRetry        AuditAction = "retry"
 	ActionCancel       AuditAction = "cancel"
 	ActionBulkRetry    AuditAction = "bulk_retry"
+	ActionBulkCancel   AuditAction = "bulk_cancel"
 	ActionBulkStop     AuditAction = "bulk_stop"
 	ActionPause        AuditAction = "pause"
 	ActionResume       AuditAction = "resume"
@@ -32,7 +33,7 @@ const (
 
 // AuditActions lists every action.
 var AuditActions = []AuditAction{
-	ActionRetry, ActionCancel, ActionBulkRetry, ActionBulkStop, ActionPause, ActionResume,
+	ActionRetry, ActionCancel, ActionBulkRetry, ActionBulkCancel, ActionBulkStop, ActionPause, ActionResume,
 	ActionOverride, ActionTokenCreate, ActionTokenRevoke, ActionPayloadView, ActionPolicyChange, ActionRetentionCut,
 	ActionTokenReinstate, ActionRestoreNotice, ActionRestoreRelease,
 	ActionErase,
@@ -69,7 +70,7 @@ type AuditEntry struct {
 	Detail string
 }
 
-// AuditFilter selects audit entries. A call's id as Target also finds the bulk retries that queued it.
+// AuditFilter selects audit entries. A call's id as Target also finds the bulk actions that took it up, with its own result in each.
 type AuditFilter struct {
 	Actor, Target, API, Partition string
 	Action                        AuditAction

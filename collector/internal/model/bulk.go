@@ -4,9 +4,19 @@ import (
 	"time"
 
 	"github.com/google/uuid"
+
+	"github.com/outrigger-io/outrigger/shared/call"
 )
 
-// BulkPhase is how far a bulk retry has come. The values are stored, and a higher one replaces a lower.
+// BulkKind is what a bulk action does to each of its calls.
+type BulkKind string
+
+const (
+	KindRetry  BulkKind = "retry"
+	KindCancel BulkKind = "cancel"
+)
+
+// BulkPhase is how far a bulk action has come. The values are stored, and a higher one replaces a lower.
 type BulkPhase uint8
 
 const (
@@ -16,18 +26,20 @@ const (
 	BulkDone     BulkPhase = 3
 )
 
-// BulkRetry is a bulk retry, without its counts.
-type BulkRetry struct {
+// Bulk is a bulk action or a preview of one, without its counts.
+type Bulk struct {
 	ID                   uuid.UUID
+	Kind                 BulkKind
 	Phase                BulkPhase
 	CreatedAt, UpdatedAt time.Time
+	ShownAt              time.Time // when its calls were listed; nobody has agreed to what happened since
 	Actor, Note          string
-	Filter               string // describes its calls, which were listed when it began
+	Filter               string // only describes its calls
 	AllowDuplicate       bool
+	StoppedBy, StopNote  string
 }
 
-// BulkResult is what became of one call of a bulk retry. The values are stored,
-// the view bulk_retry_calls names them, and a higher one replaces a lower.
+// BulkResult is what became of one call of a bulk action. The values are stored, and the view bulk_retry_calls names them.
 type BulkResult uint8
 
 const (
@@ -39,17 +51,46 @@ const (
 	BulkWithdrawn BulkResult = 5
 	BulkFailed    BulkResult = 6
 	BulkDelivered BulkResult = 7
+	BulkCancelled BulkResult = 8
+	BulkDropped   BulkResult = 9 // skipped after it had been queued
 )
 
-// BulkCall is one call of a bulk retry.
+var bulkResultNames = [len(BulkCounts{})]string{
+	"matched", "skipped", "unsafe", "not_sealed", "queued", "withdrawn", "failed", "delivered", "cancelled", "skipped",
+}
+
+func (r BulkResult) String() string { return bulkResultNames[r] }
+
+// Rank orders the results of one call: a higher replaces a lower, and nothing replaces a delivery.
+func (r BulkResult) Rank() uint8 {
+	if r > BulkDelivered {
+		return uint8(BulkWithdrawn)
+	}
+	return uint8(r)
+}
+
+// BulkCall is one call of a bulk action.
 type BulkCall struct {
 	ID uuid.UUID
 	Queue
-	Result BulkResult
+	Result    BulkResult
+	Status    uint16      // of the attempt that the result rests on, if any
+	Reason    call.Reason // why it was left alone or not delivered, if that is known
+	ShownSafe bool        // the preview did not count it among those that may make a duplicate
 }
 
-// BulkCounts says how many of a bulk retry's calls have each result.
-type BulkCounts [BulkDelivered + 1]int64
+// Key names the call.
+func (c BulkCall) Key() Key { return Key{ID: c.ID, Workload: c.Workload} }
+
+// BulkVerdict is what a preview says of one call.
+type BulkVerdict struct {
+	ID uuid.UUID
+	Queue
+	Plain, Allowed BulkResult // without leave to make duplicates, and with it
+}
+
+// BulkCounts says how many of a bulk action's calls have each result.
+type BulkCounts [BulkDropped + 1]int64
 
 // Total is how many calls matched.
 func (c BulkCounts) Total() (n int64) {
@@ -60,7 +101,9 @@ func (c BulkCounts) Total() (n int64) {
 }
 
 // Skipped is how many were left alone, for whatever reason.
-func (c BulkCounts) Skipped() int64 { return c[BulkSkipped] + c[BulkUnsafe] + c[BulkNotSealed] }
+func (c BulkCounts) Skipped() int64 {
+	return c[BulkSkipped] + c[BulkUnsafe] + c[BulkNotSealed] + c[BulkDropped]
+}
 
 // HandedOver is how many have been given to the scheduler, whatever became of them.
 func (c BulkCounts) HandedOver() int64 { return c.Total() - c[BulkMatched] - c.Skipped() }

@@ -41,6 +41,7 @@ const (
 type Call struct {
 	Key
 	API, Owner, Method, URL string
+	Endpoint                string
 	Status                  int // the API's own latest; 0 when it gave none
 	State                   call.State
 	RetryCount              int
@@ -78,6 +79,8 @@ type Search struct {
 	States                       []call.State // any of these
 	Statuses                     *StatusRange
 	Reason                       call.Reason
+	Endpoint                     string
+	Bulk                         *uuid.UUID // a bulk action or a preview that lists the call
 	Since, Until                 time.Time
 	Query                        string // a call id, a trace id, or text in the URL
 	InBodies                     bool   // the text may also be in a body

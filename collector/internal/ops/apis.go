@@ -22,6 +22,7 @@ import (
 type figures struct {
 	traffic     []model.APITraffic
 	backlog     []model.QueueBacklog
+	undelivered map[string]int64
 	openPercent map[string]float64
 }
 
@@ -29,6 +30,7 @@ func (s *Service) figures(ctx context.Context, p period) (f figures, _ error) {
 	g, ctx := errgroup.WithContext(ctx)
 	g.Go(func() (err error) { f.traffic, err = s.o.Archive.Traffic(ctx, p.from, p.to); return })
 	g.Go(func() (err error) { f.backlog, err = s.o.Ledger.Backlog(ctx); return })
+	g.Go(func() (err error) { f.undelivered, err = s.o.Archive.Undelivered(ctx); return })
 	g.Go(func() (err error) { f.openPercent, err = s.o.Archive.RecentOpenPercent(ctx); return })
 	err := g.Wait()
 	return f, err
@@ -55,6 +57,9 @@ func (s *Service) describeAll(f figures) []wire.API {
 	}
 	for _, queue := range f.backlog {
 		add(queue.API)
+	}
+	for _, name := range slices.Sorted(maps.Keys(f.undelivered)) {
+		add(name)
 	}
 	room := len(apis) + maxUnlisted
 	for _, t := range f.traffic {
@@ -109,6 +114,7 @@ func (s *Service) describe(name string, f figures) wire.API {
 			}
 		}
 	}
+	api.Undelivered = f.undelivered[name]
 	current := s.o.Policy.Current()
 	listed := current.API(name)
 	if listed == nil {

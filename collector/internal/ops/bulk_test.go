@@ -96,7 +96,7 @@ func TestAnUnreadableFilterHoldsUpNoBulkRetry(t *testing.T) {
 	f, ctx, now := newFixture(t), as(t, model.Operator), time.Now()
 	f.insert(t, attempt(now.Add(-time.Minute), 503))
 	for _, filter := range []wire.CallFilter{{API: "mail", Until: now.AddDate(8000, 0, 0)}, {API: "mail", Reason: "of_a_later_release"}} {
-		require.NoError(t, f.o.Admin.PutBulk(ctx, model.BulkRetry{ID: call.NewID(), CreatedAt: now, UpdatedAt: now, Filter: filter.Values().Encode()}))
+		require.NoError(t, f.o.Admin.PutBulk(ctx, model.Bulk{Kind: model.KindRetry, ID: call.NewID(), CreatedAt: now, UpdatedAt: now, Filter: filter.Values().Encode()}))
 	}
 	require.NoError(t, second(f.StartBulk(ctx, wire.BulkRequest{})))
 	require.NoError(t, f.pass(ctx))

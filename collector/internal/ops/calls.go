@@ -99,7 +99,7 @@ func (s *Service) detail(ctx context.Context, id uuid.UUID, payloads bool) (d wi
 	if d.Call, err = s.findCall(ctx, id, payloads); err != nil {
 		return d, err
 	}
-	d.Explanation, d.CanCancel = wire.Explain(d.State, d.Reason), d.State == call.Retrying
+	d.Explanation, d.CanCancel = wire.Explain(d.State, d.Reason), d.State != call.Success && d.State != call.Cancelled
 	attempts, err := s.o.Archive.Attempts(ctx, model.Key{ID: id, Workload: d.Workload}, payloads)
 	if err != nil {
 		return d, err
@@ -198,14 +198,6 @@ func (s *Service) Retry(ctx context.Context, id uuid.UUID, action wire.Action) (
 			return err
 		}
 		return refusals[id]
-	})
-}
-
-// Cancel gives up a call that is owed a retry.
-func (s *Service) Cancel(ctx context.Context, id uuid.UUID, action wire.Action) (wire.Acted, error) {
-	entry := model.AuditEntry{Action: model.ActionCancel, Note: action.Note}
-	return s.actOnCall(ctx, id, entry, func(ctx context.Context, e *model.AuditEntry) error {
-		return s.o.Retry.Cancel(ctx, id, e.ID)
 	})
 }
 

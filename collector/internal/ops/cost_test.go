@@ -100,7 +100,7 @@ func TestABulkRetryReadsItsListOnce(t *testing.T) {
 	f, ctx := newFixture(t), as(t, model.Operator)
 	perCall := func(calls int) float64 {
 		// Its calls have been removed since they were listed, so that every step is only about the list.
-		b := model.BulkRetry{ID: call.NewID(), CreatedAt: time.Now(), UpdatedAt: time.Now()}
+		b := model.Bulk{Kind: model.KindRetry, ID: call.NewID(), CreatedAt: time.Now(), UpdatedAt: time.Now()}
 		require.NoError(t, f.o.Admin.StartBulk(ctx, b, store.Subquery{SQL: fmt.Sprintf(`SELECT fromUnixTimestamp64Milli(toInt64(number + 1)) AS created_at,
 			toUUID(concat(leftPad(hex(number + 1), 12, '0'), '70008000000000000000')) AS id, 'crm' AS api, 'shop' AS workload FROM numbers(%d)`, calls)}))
 		rows := rowsRead(ctx, func(ctx context.Context) {

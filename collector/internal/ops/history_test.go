@@ -97,7 +97,7 @@ func TestTheTotalTakesInWhatTheListLeavesOut(t *testing.T) {
 	require.NoError(t, f.o.Archive.RollUp(ctx))
 	overview, err := f.Overview(ctx, time.Time{}, time.Time{})
 	require.NoError(t, err)
-	require.Len(t, overview.APIs, 2+maxUnlisted)
+	require.Len(t, overview.APIs, 3+maxUnlisted, "gone is there for its undelivered write")
 	require.Equal(t, wire.Traffic{Calls: maxUnlisted + 2, Errors: 1, APIFailures: 1, ErrorRate: 1.0 / (maxUnlisted + 2)}, overview.Total)
 }
 

@@ -20,18 +20,14 @@ func searchOf(f wire.CallFilter, inBodies bool) model.Search {
 		API: f.API, Partition: f.Partition, Owner: f.Owner, Workload: f.Workload, Method: f.Method, States: f.States, Reason: f.Reason,
 		Since: f.Since, Until: f.Until, Query: f.Query, InBodies: inBodies, Whole: f.Exact,
 	}
+	search.Endpoint = f.Endpoint
+	if id, err := uuid.Parse(f.Bulk); err == nil {
+		search.Bulk = &id
+	}
 	if low, high, err := f.StatusRange(); f.Status != "" && err == nil {
 		search.Statuses = &model.StatusRange{Low: low, High: high}
 	}
 	return search
-}
-
-// filterOf reads what it can of a bulk retry's filter. The filter only describes
-// the calls, and an error would hide every bulk retry listed beside it.
-func filterOf(b model.BulkRetry) wire.CallFilter {
-	values, _ := url.ParseQuery(b.Filter)
-	filter, _ := wire.ParseCallFilter(values, b.CreatedAt)
-	return filter
 }
 
 func showCall(c model.Call, withBodies bool) wire.Call {
@@ -40,6 +36,7 @@ func showCall(c model.Call, withBodies bool) wire.Call {
 		State: c.State, RetryCount: c.RetryCount, NextRetryAt: c.NextRetryAt, Outcome: c.Outcome, Reason: c.Reason,
 		TraceID: c.TraceID, DurationMS: c.DurationMS, CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt, DuplicateOf: c.DuplicateOf,
 	}
+	shown.Endpoint = c.Endpoint
 	if withBodies {
 		shown.Bodies = showBodies(c.RequestBody, c.ResponseBody)
 	}
@@ -82,13 +79,6 @@ func showBody(body string) (text *string, encoding string) {
 		body, encoding = base64.StdEncoding.EncodeToString([]byte(body)), wire.Base64
 	}
 	return &body, encoding
-}
-
-func showCounts(n model.BulkCounts) wire.BulkCounts {
-	return wire.BulkCounts{
-		Queued: n.HandedOver(), Skipped: n.Skipped(), Unsafe: n[model.BulkUnsafe], NotSealed: n[model.BulkNotSealed],
-		Delivered: n[model.BulkDelivered], Failed: n[model.BulkFailed], Withdrawn: n[model.BulkWithdrawn],
-	}
 }
 
 func showToken(t model.Token) wire.Token {

@@ -4,11 +4,13 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/google/uuid"
 
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/collector/internal/retry/lifecycle"
+	"github.com/outrigger-io/outrigger/shared/call"
 )
 
 // Request puts the calls on the scheduler's own path, due now. The map has an
@@ -54,7 +56,7 @@ func (e *Engine) request(ctx context.Context, ids []uuid.UUID, ask lifecycle.Ask
 	return append(moves, added...), refusals, nil
 }
 
-// Cancel gives a call up. An attempt already on its way may still deliver it.
+// Cancel gives a call up, or dismisses one that has ended. An attempt already on its way may still deliver it.
 func (e *Engine) Cancel(ctx context.Context, id, auditID uuid.UUID) error {
 	refusals, err := e.intervene(ctx, []uuid.UUID{id}, func(c *lifecycle.Call) ([]model.Fact, error) {
 		if c.Delivered() {
@@ -66,6 +68,34 @@ func (e *Engine) Cancel(ctx context.Context, id, auditID uuid.UUID) error {
 		return err
 	}
 	return refusals[id]
+}
+
+// CancelEach is Cancel for many calls, less those that anyone has dealt with since they were shown. The map is as Request's.
+func (e *Engine) CancelEach(ctx context.Context, ids []uuid.UUID, auditID uuid.UUID, shown time.Time) (map[uuid.UUID]error, error) {
+	return e.intervene(ctx, ids, e.cancelling(auditID, shown))
+}
+
+// PreviewCancel returns what CancelEach would, and changes nothing.
+func (e *Engine) PreviewCancel(ctx context.Context, ids []uuid.UUID, auditID uuid.UUID, shown time.Time) (map[uuid.UUID]error, error) {
+	calls, err := e.Calls(ctx, ids)
+	_, refusals := consider(ids, calls, e.cancelling(auditID, shown))
+	return refusals, err
+}
+
+func (e *Engine) cancelling(auditID uuid.UUID, shown time.Time) intervention {
+	return func(c *lifecycle.Call) ([]model.Fact, error) {
+		switch state, _ := c.State(); {
+		case c.CancelledBy(auditID):
+			return nil, nil
+		case state == call.Success:
+			return nil, lifecycle.ErrDelivered
+		case state == call.Cancelled:
+			return nil, lifecycle.ErrCancelled
+		case c.DecidedSince(shown):
+			return nil, lifecycle.ErrDecided
+		}
+		return c.Cancel(auditID, e.Now()), nil
+	}
 }
 
 // Withdraw takes back the requests of one Ask that have not been sent. Each call returns to its earlier state.

@@ -19,6 +19,9 @@ var rules = template.Must(template.ParseFS(ruleFiles, "sql/*.sql"))
 // SelectRecords begins a query for CallsOf.Records.
 const SelectRecords = "SELECT *, duplicate_of, partition, received_at FROM records"
 
+// Endpoint is SQL for the endpoint of a record, from its url and method.
+var Endpoint = render("endpoint.sql", struct{}{})
+
 // CallsOf is the calls view, narrowed inside its joins.
 type CallsOf struct {
 	Records string // a query for live attempts
@@ -40,7 +43,7 @@ type views struct {
 	ExactMode       bool
 }
 
-func render[T CallsOf | OpenTime | views](name string, values T) string {
+func render[T CallsOf | OpenTime | views | struct{}](name string, values T) string {
 	var text strings.Builder
 	if err := rules.ExecuteTemplate(&text, name, values); err != nil {
 		panic(err) // the templates and their types are both fixed

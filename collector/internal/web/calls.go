@@ -59,6 +59,9 @@ type callsPage struct {
 	Bulk    string // the link to a bulk retry of this filter
 }
 
+// BulkCancel is the link to a bulk cancel of this filter.
+func (p *callsPage) BulkCancel() string { return "/bulk-cancels/new?" + p.Query.Encode() }
+
 func (c *Console) calls(r *http.Request) (view, error) {
 	list, paging := listingOf[wire.Call](r)
 	page := &callsPage{listing: list, Reasons: wire.Reasons(), Bulk: "/bulk-retries/new?" + list.Query.Encode()}
@@ -149,8 +152,12 @@ func (c *Console) retry(r *http.Request) (string, error) {
 
 func (c *Console) cancel(r *http.Request) (string, error) {
 	id, err := pathID(r)
-	if err == nil {
-		_, err = c.ops.Cancel(r.Context(), id, actionOf(r))
+	if err != nil {
+		return "", err
+	}
+	acted, err := c.ops.Cancel(r.Context(), id, actionOf(r))
+	if acted.Warning != "" {
+		return "/calls/" + id.String() + "?done=too_late", err
 	}
 	return "/calls/" + id.String() + "?done=cancel", err
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"html/template"
 	"net/url"
@@ -15,30 +16,34 @@ import (
 
 // None of these returns template.HTML, so all that they make is escaped.
 var functions = template.FuncMap{
-	"asset":      func(name string) string { return "/static/" + name + "?v=" + staticVersion() },
-	"apiPath":    apiPath,
-	"targetPath": targetPath,
-	"callsPath":  func(f wire.CallFilter) string { return "/calls?" + f.Values().Encode() },
-	"count":      count,
-	"plural":     plural,
-	"signed":     func(n uint64) int64 { return int64(n) },
-	"size":       size,
-	"millis":     millis,
-	"percent":    percent,
-	"ratio":      func(r float64) string { return percent(100 * r) },
-	"seconds":    func(s float64) string { return duration(time.Duration(s * float64(time.Second))) },
-	"lasted":     func(s wire.Span) string { return duration(s.To.Sub(s.From)) },
-	"elapsed":    func(t time.Time) string { return duration(time.Since(t)) },
-	"remaining":  func(t time.Time) string { return duration(time.Until(t)) },
-	"future":     func(t time.Time) bool { return time.Until(t) > time.Second },
-	"isLink":     isLink,
-	"relative":   func(t time.Time) string { return relative(t, time.Now()) },
-	"stamp":      stamp,
-	"rfc3339":    func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
-	"words":      func(code any) string { return words(fmt.Sprint(code)) },
-	"tone":       func(code any) string { return tone(fmt.Sprint(code)) },
-	"shortID":    shortID,
-	"shortURL":   shortURL,
+	"asset":       func(name string) string { return "/static/" + name + "?v=" + staticVersion() },
+	"apiPath":     apiPath,
+	"targetPath":  targetPath,
+	"callsPath":   func(f wire.CallFilter) string { return "/calls?" + f.Values().Encode() },
+	"bulkPath":    wire.BulkPath,
+	"listedPath":  listedPath,
+	"previewPath": previewPath,
+	"text":        func(s *string) string { return *cmp.Or(s, new("")) },
+	"count":       count,
+	"plural":      plural,
+	"signed":      func(n uint64) int64 { return int64(n) },
+	"size":        size,
+	"millis":      millis,
+	"percent":     percent,
+	"ratio":       func(r float64) string { return percent(100 * r) },
+	"seconds":     func(s float64) string { return duration(time.Duration(s * float64(time.Second))) },
+	"lasted":      func(s wire.Span) string { return duration(s.To.Sub(s.From)) },
+	"elapsed":     func(t time.Time) string { return duration(time.Since(t)) },
+	"remaining":   func(t time.Time) string { return duration(time.Until(t)) },
+	"future":      func(t time.Time) bool { return time.Until(t) > time.Second },
+	"isLink":      isLink,
+	"relative":    func(t time.Time) string { return relative(t, time.Now()) },
+	"stamp":       stamp,
+	"rfc3339":     func(t time.Time) string { return t.UTC().Format(time.RFC3339) },
+	"words":       func(code any) string { return words(fmt.Sprint(code)) },
+	"tone":        func(code any) string { return tone(fmt.Sprint(code)) },
+	"shortID":     shortID,
+	"shortURL":    shortURL,
 }
 
 var tones = map[string]string{

@@ -34,14 +34,15 @@ func (a apiRow) urgency() int {
 }
 
 type overviewPage struct {
-	Period    period
-	APIs      []apiRow // the most urgent first
-	Attention []apiRow
-	Unlisted  []wire.Host
-	Total     wire.Traffic
-	Backlog   int64
-	Down      int
-	Breaches  int
+	Period      period
+	APIs        []apiRow // the most urgent first
+	Attention   []apiRow
+	Unlisted    []wire.Host
+	Total       wire.Traffic
+	Backlog     int64
+	Undelivered undeliveredLead
+	Down        int
+	Breaches    int
 }
 
 func (c *Console) overview(r *http.Request) (view, error) {
@@ -62,7 +63,7 @@ func (c *Console) overview(r *http.Request) (view, error) {
 }
 
 func summarize(apis []wire.API) overviewPage {
-	var page overviewPage
+	page := overviewPage{Undelivered: leadOf(apis)}
 	for _, api := range apis {
 		page.Backlog += api.Backlog
 		if !api.Unlisted {

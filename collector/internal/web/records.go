@@ -38,6 +38,8 @@ func targetPath(entry wire.AuditEntry) string {
 		if isID(entry.Target) {
 			return "/bulk-retries/" + entry.Target
 		}
+	case model.ActionBulkCancel:
+		return "/bulk-cancels/" + entry.Target
 	case model.ActionPause, model.ActionResume, model.ActionOverride:
 		return apiPath(entry.Target)
 	}

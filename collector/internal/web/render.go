@@ -46,6 +46,7 @@ func (f frame) IsAdmin() bool    { return f.User.Role.Allows(model.Admin) }
 var notices = map[string]string{
 	"retry":     "Retry requested.",
 	"cancel":    "The call is cancelled.",
+	"too_late":  wire.MayBeTooLate,
 	"pause":     "Retries are paused. Live calls still go through.",
 	"resume":    "The pause is lifted.",
 	"open":      "The breaker is forced open.",
@@ -53,7 +54,7 @@ var notices = map[string]string{
 	"auto":      "The breaker decides for itself again.",
 	"release":   "The hold is released. Retries go out again.",
 	"reinstate": "The token is accepted again.",
-	"stop":      "The bulk retry is stopped.",
+	"stop":      "It is stopped.",
 
 	"partition-pause":  "The partition’s retries are paused. Its live calls still go through.",
 	"partition-resume": "The partition’s pause is lifted.",

@@ -19,6 +19,7 @@ type API struct {
 	PausedAt     *time.Time `json:"paused_at,omitempty"`
 	PauseNote    string     `json:"pause_note,omitempty" doc:"Why, in the words of whoever paused it."`
 	Backlog      int64      `json:"backlog" doc:"Calls that are owed a retry."`
+	Undelivered  int64      `json:"undelivered" doc:"Writes that are failed, maxed_out or skipped and that nobody has dealt with, within retention."`
 	OldestAt     *time.Time `json:"backlog_oldest_at"`
 	DrainSeconds *float64   `json:"drain_seconds" doc:"The least time that the backlog takes once released, at retry.rate; null with no backlog or no limit."`
 	Traffic      Traffic    `json:"traffic" doc:"Over the period asked for; by default the last hour."`

@@ -17,6 +17,7 @@ type Call struct {
 	Workload    string         `json:"workload"`
 	Method      string         `json:"method"`
 	URL         string         `json:"url"`
+	Endpoint    string         `json:"endpoint" doc:"The URL's path, with its ids shown as {id}."`
 	Status      int            `json:"status" doc:"The API's own latest status; 0 when it gave none."`
 	State       call.State     `json:"state" enum:"success,retrying,failed,maxed_out,skipped,cancelled"`
 	RetryCount  int            `json:"retry_count"`
@@ -52,7 +53,7 @@ type CallDetail struct {
 	Unsafe      bool         `json:"unsafe" doc:"The API may already have applied this write, or will be sent its twin."`
 	Superseded  bool         `json:"superseded" doc:"A newer write has replaced this one."`
 	Behind      *Behind      `json:"behind" doc:"What a waiting call is behind, by retry.order_by."`
-	CanCancel   bool         `json:"can_cancel"`
+	CanCancel   bool         `json:"can_cancel" doc:"It can be given up or, if it has ended, dismissed."`
 	Attempts    []Attempt    `json:"attempts" nullable:"false" doc:"Oldest first; the first is the application's own."`
 	Twins       []Call       `json:"twins" nullable:"false" doc:"The other calls of its operation, oldest first; 50 at most."`
 	Audit       []AuditEntry `json:"audit" nullable:"false" doc:"Who retried or cancelled it, bulk retries included; newest first."`
@@ -115,4 +116,8 @@ type Action struct {
 type Acted struct {
 	Call
 	AuditID uuid.UUID `json:"audit_id"`
+	Warning string    `json:"warning,omitempty" doc:"Set when a cancel came while an attempt was on its way."`
 }
+
+// MayBeTooLate is the warning of a cancel that cannot call an attempt back.
+const MayBeTooLate = "The cancel may be too late: an attempt was already on its way, and can still deliver the call."

@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/google/uuid"
+
 	"github.com/outrigger-io/outrigger/shared/call"
 )
 
@@ -26,6 +28,8 @@ type CallFilter struct {
 	Method    string         `json:"method,omitempty"`
 	Status    string         `json:"status,omitempty" doc:"A status (503), a class (5xx), or 0 for no answer."`
 	Reason    call.Reason    `json:"reason,omitempty"`
+	Endpoint  string         `json:"endpoint,omitempty" doc:"As in a call, such as /v1/orders/{id}."`
+	Bulk      string         `json:"bulk,omitempty" doc:"The id of a bulk action, or of a preview."`
 	Since     time.Time      `json:"since,omitzero" required:"false" doc:"Created at or after."`
 	Until     time.Time      `json:"until,omitzero" required:"false" doc:"Created before."`
 	Query     string         `json:"q,omitempty" doc:"A call id, a trace id, or text in the URL or, for operators, the bodies."`
@@ -39,6 +43,7 @@ func ParseCallFilter(v url.Values, now time.Time) (CallFilter, error) {
 		Method: v.Get("method"), Status: v.Get("status"),
 		Reason: call.Reason(v.Get("reason")), Query: strings.TrimSpace(v.Get("q")),
 	}
+	f.Endpoint, f.Bulk = v.Get("endpoint"), v.Get("bulk")
 	for _, list := range v["state"] {
 		for state := range strings.SplitSeq(list, ",") {
 			if strings.TrimSpace(state) != "" {
@@ -69,6 +74,7 @@ func (f CallFilter) Values() url.Values {
 	for name, value := range map[string]string{
 		"api": f.API, "partition": string(f.Partition), "state": strings.Join(states, ","), "owner": f.Owner, "workload": f.Workload,
 		"method": f.Method, "status": f.Status, "reason": string(f.Reason),
+		"endpoint": f.Endpoint, "bulk": f.Bulk,
 		"since": formatTime(f.Since), "until": formatTime(f.Until), "q": f.Query,
 	} {
 		if value != "" {
@@ -94,6 +100,9 @@ func (f CallFilter) Validate(statesName string) error {
 	}
 	if _, known := explanations[f.Reason]; !known && f.Reason != "" {
 		return Invalid("reason", "%.40q is not one of %v", f.Reason, Reasons())
+	}
+	if f.Bulk != "" && uuid.Validate(f.Bulk) != nil {
+		return Invalid("bulk", "%.40q is not the id of a bulk action", f.Bulk)
 	}
 	for name, values := range f.Values() {
 		if len(values[0]) > MaxText {

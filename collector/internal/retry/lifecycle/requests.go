@@ -21,6 +21,8 @@ var (
 	ErrUnmatched  = errors.New("no API in the policy matches the call")
 	ErrDuplicate  = errors.New("a twin of the call has been delivered, or is waiting to be")
 	ErrSuperseded = errors.New("a newer write has replaced the call's")
+	ErrCancelled  = errors.New("the call has already been cancelled")
+	ErrDecided    = errors.New("someone has retried or cancelled the call meanwhile")
 	ErrUnderWay   = errors.New("a retry of the call is already under way")
 )
 
@@ -33,22 +35,26 @@ type Ask struct {
 	AllowDuplicate bool      // permits one send that may repeat a write
 	Overwrite      bool      // permits one send over a newer write
 	Single         bool      // for one call, not a bulk retry: it goes to the front of its queue, and may be sent beside its twin
+	Shown          time.Time // if set, AllowDuplicate covers only a doubt that there already was at this time
 }
 
 // Admit returns the facts that an Ask adds, or why it is refused. api is nil if none matches the call.
 // A refusal may come with facts, which end the call's twins.
 func (c *Call) Admit(ask Ask, api *policy.API, now time.Time) ([]model.Fact, error) {
+	if ask.AllowDuplicate && !ask.Shown.IsZero() && api != nil {
+		ask.AllowDuplicate = !c.safeWithTwins(api, ask.Shown) && !c.doubtedSince(ask.Shown)
+	}
 	waiting := c.Open() && c.Pending
 	// A request that waits gives way only to one that asks for more.
 	asksMore := waiting && (ask.Single && !c.Request.Urgent || ask.AllowDuplicate && !c.Request.AllowDuplicate || ask.Overwrite && !c.Request.Overwrite)
 	justAsked := c.Request != nil && !c.Pending && now.Sub(c.Request.At) < doubleClick
-	// A call that is still owed is left to the dispatcher, which looks at its twins and its resource before each send.
+	// A call that is still owed is left to the dispatcher, which looks at its twins before each send.
 	var carrier *Call
 	if !c.Open() {
 		carrier = c.carrier(func(twin *Call) bool { return twin.Open() })
 	}
 	_, reason := c.State()
-	superseded := !c.Open() && api != nil && api.Retry.Supersede && (reason == call.ReasonSuperseded || c.superseded())
+	superseded := api != nil && api.Retry.Supersede && (reason == call.ReasonSuperseded || c.superseded())
 	switch {
 	case c.Delivered():
 		return nil, ErrDelivered
@@ -74,6 +80,19 @@ func (c *Call) Admit(ask Ask, api *policy.API, now time.Time) ([]model.Fact, err
 	return append(facts, c.Absorb(now)...), nil
 }
 
+// doubtedSince reports whether the call or a twin may have been applied by an attempt that ended after the given time.
+func (c *Call) doubtedSince(t time.Time) bool {
+	retried := func(h *History) bool {
+		return slices.ContainsFunc(h.Retries, func(a Attempt) bool { return a.At.After(t) && inDoubt(a.Verdict, h.Origin.Keyed) })
+	}
+	for twin := range c.twins {
+		if retried(&twin.History) || twin.Original.End.After(t) && inDoubt(twin.Origin.Verdict, twin.Origin.Keyed) {
+			return true
+		}
+	}
+	return retried(&c.History)
+}
+
 // Cancel returns the facts that give the call up, whatever has been asked of it so far.
 func (c *Call) Cancel(auditID uuid.UUID, now time.Time) []model.Fact {
 	return c.add(model.Cancel{Stamp: c.stamp(now), AuditID: auditID, Round: c.nextRound - 1})
@@ -89,9 +108,22 @@ func (h *History) Asked(askID uuid.UUID) bool {
 	return slices.ContainsFunc(h.Requests, func(r model.Request) bool { return r.AskID == askID })
 }
 
-// Tried reports whether the Ask's request has had its attempt.
-func (h *History) Tried(askID uuid.UUID) bool {
-	return slices.ContainsFunc(h.Retries, func(a Attempt) bool { return a.AskID == askID })
+// AttemptFor returns the attempt that answered the Ask's request, if it has had one.
+func (h *History) AttemptFor(askID uuid.UUID) (_ Attempt, tried bool) {
+	if i := slices.IndexFunc(h.Retries, func(a Attempt) bool { return a.AskID == askID }); i >= 0 {
+		return h.Retries[i], true
+	}
+	return Attempt{}, false
+}
+
+// InFlight reports whether an attempt is on its way, and may yet deliver the call even if that has been cancelled.
+func (h *History) InFlight(now time.Time) bool {
+	return !h.Delivered() && slices.ContainsFunc(h.Live, func(claim model.Claim) bool { return h.Open() || now.Before(claim.Expires) })
+}
+
+// CancelledBy reports whether the act with this id has cancelled the call.
+func (c *Call) CancelledBy(auditID uuid.UUID) bool {
+	return slices.ContainsFunc(ofKind[model.Cancel](c.facts), func(cancel model.Cancel) bool { return cancel.AuditID == auditID })
 }
 
 // DecidedSince reports whether a person has retried or cancelled the call after the given time.

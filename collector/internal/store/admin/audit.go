@@ -56,6 +56,9 @@ func (a *Admin) FindAudit(ctx context.Context, f model.AuditFilter, after uuid.U
 		clickhouse.Named("from", f.Since.UnixMicro()), clickhouse.Named("to", f.Until.UnixMicro()), clickhouse.Named("open", f.Until.IsZero()),
 		clickhouse.Named("after", after.String()), clickhouse.Named("limit", limit))
 	entries, err := store.Collect(rows, err, scanAudit)
+	if err == nil && callID != uuid.Nil {
+		err = a.narrowToCall(ctx, entries, callID)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read the audit log: %w", err)
 	}
@@ -76,13 +79,15 @@ func scanAudit(row driver.Rows, e *model.AuditEntry) error {
 	return row.Scan(&e.ID, &e.Time, &e.Actor, (*string)(&e.Action), &e.Target, &e.API, &e.Note, &e.Params, (*string)(&e.Result), &e.Detail)
 }
 
-// RetainAudit removes the entries, and the ended bulk retries, from before the cutoff.
+// RetainAudit removes the entries, and the ended bulk actions, from before the cutoff.
 func (a *Admin) RetainAudit(ctx context.Context, cutoff time.Time) error {
 	before := fmt.Sprintf("fromUnixTimestamp64Milli(toInt64(%d))", cutoff.UnixMilli())
-	running := fmt.Sprintf("(SELECT id FROM %s FINAL WHERE phase < %d)", a.db.Qualified("bulk_retries"), model.BulkStopped)
+	running := fmt.Sprintf("(SELECT id FROM %s FINAL WHERE phase < %d UNION ALL SELECT id FROM %s FINAL WHERE phase < %[2]d)",
+		a.db.Qualified("bulk_retries"), model.BulkStopped, a.db.Qualified("bulk_actions"))
 	for _, old := range [][2]string{
 		{"bulk_calls", "UUIDv7ToDateTime(bulk_id) < " + before + " AND bulk_id NOT IN " + running},
 		{"audit_log", "time < " + before + " AND id NOT IN " + running},
+		{"bulk_actions", "created_at < " + before + " AND id NOT IN " + running},
 		{"bulk_retries", "created_at < " + before + " AND id NOT IN " + running},
 	} {
 		if err := a.db.DeleteWhere(ctx, old[0], old[1]); err != nil {

@@ -2,12 +2,17 @@
 // the changes of breakers and of health.
 package archive
 
-import "github.com/outrigger-io/outrigger/collector/internal/store"
+import (
+	"sync/atomic"
+
+	"github.com/outrigger-io/outrigger/collector/internal/store"
+)
 
 // Archive is the queries about the past.
 type Archive struct {
-	db    *store.DB
-	marks recentMarks
+	db          *store.DB
+	marks       recentMarks
+	undelivered atomic.Pointer[undeliveredCount]
 }
 
 // New returns the archive in a database.

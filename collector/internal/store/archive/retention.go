@@ -19,6 +19,9 @@ func (a *Archive) RetainCalls(ctx context.Context, cutoff time.Time) error {
 		"$cutoff", fmt.Sprintf("fromUnixTimestamp64Milli(toInt64(%d))", cutoff.UnixMilli()),
 		"$database.", a.db.Qualified(""),
 	).Replace(expiredCallsSQL)
+	if err := a.db.DeleteWhere(ctx, "undelivered", expired); err != nil {
+		return err
+	}
 	// call_states goes last, since it says which calls to spare.
 	for _, table := range []string{"records", "facts", "call_states"} {
 		if err := a.db.DropOrDeleteWhere(ctx, table, expired); err != nil {

@@ -49,6 +49,7 @@ func (a *Archive) prepareSearch(ctx context.Context, search model.Search) (match
 		clickhouse.Named("states", strings.Join(states, ",")), clickhouse.Named("reason", string(search.Reason)),
 		clickhouse.Named("low", statuses.Low), clickhouse.Named("high", statuses.High), clickhouse.Named("q", search.Query),
 	}}
+	m.args = append(m.args, clickhouse.Named("endpoint", search.Endpoint), clickhouse.Named("bulk", cmp.Or(search.Bulk, &uuid.Nil).String()))
 	terms := searchTerms{Search: search, SelectRecords: store.SelectRecords}
 	m.args = append(m.args, textArgs(search)...)
 	if exact := exactMatch(search.Query); exact != "" {
@@ -120,19 +121,6 @@ func nextWindow(searched int64, found, limit int) int64 {
 		return searched * windowGrowth
 	}
 	return searched * int64(min(2*(limit-found)/found+1, windowGrowth))
-}
-
-// CountCalls returns how many calls match.
-func (a *Archive) CountCalls(ctx context.Context, search model.Search) (int64, error) {
-	var n int64
-	m, err := a.prepareSearch(ctx, search)
-	if err == nil {
-		err = a.db.QueryRow(ctx, "SELECT toInt64(uniqExact(id)) "+m.sql, m.within(m.from, m.to)...).Scan(&n)
-	}
-	if err != nil {
-		return 0, fmt.Errorf("count calls: %w", err)
-	}
-	return n, nil
 }
 
 // MatchingCalls returns a query for the created_at, id, api and workload of every call that matches.

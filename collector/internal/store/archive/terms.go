@@ -41,6 +41,9 @@ type searchTerms struct {
 	SelectRecords string
 }
 
+// EndpointOfCall is SQL for a record's endpoint.
+func (searchTerms) EndpointOfCall() string { return store.Endpoint }
+
 // from is the search's SQL from FROM on. It ends in a WHERE clause, and may give a call more than once.
 func (t searchTerms) from() (_ string, failure error) {
 	part := func(name string) string {

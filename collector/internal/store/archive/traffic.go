@@ -78,7 +78,7 @@ func (a *Archive) TopEndpoints(ctx context.Context, apis []string, from, to time
 	if len(apis) == 0 {
 		return nil, nil
 	}
-	rows, err := a.db.Query(ctx, topEndpointsSQL, millisecondPeriod(from, to, clickhouse.Named("apis", strings.Join(apis, " ")),
+	rows, err := a.db.Query(ctx, strings.Replace(topEndpointsSQL, "$endpoint", store.Endpoint, 1), millisecondPeriod(from, to, clickhouse.Named("apis", strings.Join(apis, " ")),
 		clickhouse.Named("sample", endpointSample), clickhouse.Named("each", each))...)
 	endpoints, err := store.Collect(rows, err, func(row driver.Rows, e *model.APIEndpoint) error {
 		return row.Scan(&e.API, &e.Method, &e.Path, &e.Calls, &e.SampleURL)

@@ -7,6 +7,7 @@ SELECT
     r.workload AS workload,
     r.method AS method,
     r.url AS url,
+    {{template "endpoint.sql"}} AS endpoint,
 {{- if .Bodies}}
     r.request_body AS request_body,
     if(s.retry_count > 0, last.response_body, r.response_body) AS response_body,
@@ -16,6 +17,7 @@ SELECT
 {{- end}}
     if(s.facts > 0, s.status, r.status) AS status,
     if(s.facts > 0, s.state, r.state) AS state,
+    s.facts AS facts,
     s.retry_count AS retry_count,
     if(s.state = 'retrying' AND s.reason != 'in_order', s.due_at, NULL) AS next_retry_at,
     if(s.facts > 0, s.outcome, r.outcome) AS outcome,

@@ -14,7 +14,7 @@ type auditCommand struct {
 	remote
 	Actor     string `placeholder:"NAME" help:"By this person or token."`
 	Action    string `placeholder:"KIND" help:"Of this kind, such as retry, bulk_retry or payload_view."`
-	Target    string `placeholder:"ID" help:"On this call, bulk retry, API or token. A call also finds the bulk retries that sent it."`
+	Target    string `placeholder:"ID" help:"On this call, bulk retry, API or token. A call also finds the bulk actions that took it up, with its own result in each."`
 	API       string `placeholder:"NAME" help:"Concerning this API."`
 	Partition string `placeholder:"NAME" help:"Concerning this partition."`
 	Since     string `placeholder:"TIME" help:"At or after: 2h, 7d, 2026-03-01, or RFC 3339."`
@@ -52,9 +52,9 @@ func (c *auditCommand) Run(ctx context.Context) error {
 }
 
 func writeAudit(w io.Writer, entries []wire.AuditEntry) {
-	t := newTable(w, "TIME", "ACTOR", "ACTION", "TARGET", "RESULT", "NOTE")
+	t := newTable(w, "TIME", "ACTOR", "ACTION", "TARGET", "RESULT", "NOTE", "DETAIL")
 	for _, e := range entries {
-		t.row(clock(e.Time), e.Actor, e.Action, e.Target, e.Result, e.Note)
+		t.row(clock(e.Time), e.Actor, e.Action, e.Target, e.Result, e.Note, shorten(e.Detail, 100))
 	}
 	t.flush()
 }

@@ -2,145 +2,106 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"net/http"
+	"math"
 	"os"
-	"strings"
 
 	"github.com/google/uuid"
-	"github.com/schollz/progressbar/v3"
 
 	"github.com/outrigger-io/outrigger/collector/cmd/outrigger/internal/apiclient"
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
-	"github.com/outrigger-io/outrigger/collector/internal/loop"
 )
 
-const bulkPath = "/bulk-retries"
+// bulkFlags are those that `retry` and `cancel` share.
+type bulkFlags struct {
+	remote
+	callFilter
+	Note string `short:"m" placeholder:"TEXT" help:"Why; kept in the audit log."`
 
-func (c *retryCommand) startBulk(ctx context.Context, client *apiclient.Client, filter wire.CallFilter) error {
-	request := wire.BulkRequest{CallFilter: filter, Note: c.Note, AllowDuplicate: c.AllowDuplicate, DryRun: true}
-	preview, err := apiclient.Post[wire.Bulk](ctx, client, bulkPath, request)
+	DryRun  bool       `group:"In bulk" help:"Count what would be done, and do nothing."`
+	Preview *uuid.UUID `group:"In bulk" placeholder:"ID" help:"Start exactly what an earlier --dry-run showed."`
+	Yes     bool       `group:"In bulk" short:"y" help:"Do not ask before starting."`
+	NoWait  bool       `group:"In bulk" help:"Return once it has started."`
+	Watch   *uuid.UUID `group:"In bulk" placeholder:"ID" help:"Follow one that has already started."`
+	Results *uuid.UUID `group:"In bulk" placeholder:"ID" help:"List each call's result in one."`
+	Stop    *uuid.UUID `group:"In bulk" placeholder:"ID" help:"Stop one."`
+}
+
+// run acts on the calls with these ids, or else in bulk. Its request has the kind, and what only that kind takes.
+func (c *bulkFlags) run(ctx context.Context, ids []uuid.UUID, action wire.Action, request wire.BulkRequest) (err error) {
+	if request.CallFilter, err = c.parse(); err != nil {
+		return err
+	}
+	filtered, modes := len(request.Values()) > 0, 0
+	for _, chosen := range []bool{len(ids) > 0, filtered, c.Preview != nil, c.Watch != nil, c.Results != nil, c.Stop != nil} {
+		if chosen {
+			modes++
+		}
+	}
+	if modes != 1 {
+		return usagef("give one of: call ids, filters such as --api and --since, --preview ID, --watch ID, --results ID, or --stop ID")
+	}
+	if c.DryRun && !filtered {
+		return usagef("--dry-run goes only with filters")
+	}
+	client, err := c.connect()
+	if err != nil {
+		return err
+	}
+	path := wire.BulkPath(request.Kind) + "/"
+	action.Note, request.Note, request.Preview = c.Note, c.Note, c.Preview
+	switch {
+	case filtered:
+		return c.previewBulk(ctx, client, request)
+	case c.Preview != nil:
+		return c.startBulk(ctx, client, request)
+	case c.Watch != nil:
+		return c.watchBulk(ctx, client, path+c.Watch.String())
+	case c.Results != nil:
+		list, err := apiclient.List[wire.BulkCall](ctx, client, path+c.Results.String()+"/calls", nil, math.MaxInt)
+		if err != nil {
+			return err
+		}
+		return c.show(list, func(w io.Writer) { writeBulkCalls(w, list.Items) })
+	case c.Stop != nil:
+		return c.stopBulk(ctx, client, path+c.Stop.String())
+	}
+	return c.actOnEach(ctx, client, ids, "/"+string(request.Kind), action)
+}
+
+func (c *bulkFlags) previewBulk(ctx context.Context, client *apiclient.Client, request wire.BulkRequest) error {
+	request.DryRun = true
+	preview, err := apiclient.Post[wire.Bulk](ctx, client, wire.BulkPath(request.Kind), request)
 	if err != nil {
 		return err
 	}
 	if c.DryRun || preview.Matched == 0 {
-		return c.show(preview, func(w io.Writer) { writePreview(w, preview) })
+		return c.show(preview, func(w io.Writer) {
+			if writePreview(w, preview); preview.Matched > 0 {
+				fmt.Fprintf(w, "To start exactly this, within an hour: outrigger %s --preview %s\n", request.Kind, preview.ID)
+			}
+		})
 	}
 	writePreview(os.Stderr, preview)
 	if !c.Yes {
-		if err := confirm(ctx, "Retry them?"); err != nil {
+		if err := confirm(ctx, "Go ahead?"); err != nil {
 			return err
 		}
 	}
-	// Calls that failed while the person was deciding were not in the preview.
-	if request.Until.IsZero() {
-		request.Until = preview.Filter.Until
-	}
-	request.DryRun = false
-	bulk, err := apiclient.Post[wire.Bulk](ctx, client, bulkPath, request)
+	return c.startBulk(ctx, client, wire.BulkRequest{Kind: request.Kind, Preview: &preview.ID})
+}
+
+func (c *bulkFlags) startBulk(ctx context.Context, client *apiclient.Client, request wire.BulkRequest) error {
+	bulk, err := apiclient.Post[wire.Bulk](ctx, client, wire.BulkPath(request.Kind), request)
 	if err != nil {
 		return err
 	}
 	if c.NoWait {
 		return c.show(bulk, func(w io.Writer) { fmt.Fprintln(w, bulk.ID) })
 	}
-	fmt.Fprintf(os.Stderr, "Started. It goes on if you press Ctrl-C; to stop it: outrigger retry --stop %s\n", bulk.ID)
-	return c.watchBulk(ctx, client, bulk.ID)
-}
-
-// watchBulk waits out a collector's restart, as the bulk retry itself does.
-func (c *retryCommand) watchBulk(ctx context.Context, client *apiclient.Client, id uuid.UUID) error {
-	path := bulkPath + "/" + id.String()
-	bulk, err := apiclient.Get[wire.Bulk](ctx, client, path, nil)
-	if err != nil {
-		return err
+	if bulk.State == wire.BulkRunning {
+		fmt.Fprintf(os.Stderr, "Started. It goes on if you press Ctrl-C; to stop it: outrigger %s --stop %s\n", request.Kind, bulk.ID)
 	}
-	screen := io.Discard
-	if isTerminal(os.Stderr) {
-		screen = os.Stderr
-	}
-	bar := progressbar.NewOptions64(max(bulk.Matched, 1), progressbar.OptionSetWriter(screen),
-		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))
-	for bulk.State == wire.BulkRunning {
-		_ = bar.Set64(bulk.Finished())
-		if !loop.Sleep(ctx, pollInterval) {
-			return ctx.Err()
-		}
-		switch latest, err := apiclient.Get[wire.Bulk](ctx, client, path, nil); {
-		case err == nil:
-			bulk = latest
-			bar.Describe("")
-		case exitCode(err) == exitUnavailable:
-			bar.Describe("waiting for the collector")
-		default:
-			return err
-		}
-	}
-	_ = bar.Finish()
-	if err := c.show(bulk, func(w io.Writer) { writeBulk(w, bulk) }); err != nil {
-		return err
-	}
-	if bulk.Failed > 0 || bulk.State == wire.BulkStopped {
-		return errors.New("not every call was delivered")
-	}
-	return nil
-}
-
-func (c *retryCommand) stopBulk(ctx context.Context, client *apiclient.Client, id uuid.UUID) error {
-	bulk, err := apiclient.Send[wire.Bulk](ctx, client, http.MethodDelete, bulkPath+"/"+id.String(), nil)
-	if err != nil {
-		return err
-	}
-	return c.show(bulk, func(w io.Writer) { writeBulk(w, bulk) })
-}
-
-func writePreview(w io.Writer, b wire.Bulk) {
-	about := ""
-	if b.Estimated {
-		about = "about "
-	}
-	fmt.Fprintf(w, "%d matched; %s%d would be sent.\n", b.Matched, about, b.Queued)
-	writeSkipped(w, b)
-}
-
-func writeBulk(w io.Writer, b wire.Bulk) {
-	fmt.Fprintf(w, "Bulk retry %s is %s: %d matched, %d delivered, %d failed, %d skipped, %d withdrawn.\n",
-		b.ID, plain(string(b.State)), b.Matched, b.Delivered, b.Failed, b.Skipped, b.Withdrawn)
-	writeSkipped(w, b)
-}
-
-func writeSkipped(w io.Writer, b wire.Bulk) {
-	if b.Unsafe > 0 {
-		fmt.Fprintf(w, "%d skipped because the API may already have applied them; --allow-duplicate includes them.\n", b.Unsafe)
-	}
-	if b.NotSealed > 0 {
-		fmt.Fprintf(w, "%d skipped because no copy of the request was kept, or no API matches it now.\n", b.NotSealed)
-	}
-	if others := b.Skipped - b.Unsafe - b.NotSealed; others > 0 {
-		fmt.Fprintf(w, "%d skipped as twins of other calls, superseded, or already dealt with.\n", others)
-	}
-}
-
-func confirm(ctx context.Context, question string) error {
-	if !isTerminal(os.Stdin) {
-		return usagef("there is no terminal to ask on: add --yes to go ahead")
-	}
-	fmt.Fprint(os.Stderr, question, " [y/N] ")
-	answers := make(chan string, 1)
-	go func() {
-		var answer string
-		_, _ = fmt.Scanln(&answer)
-		answers <- strings.ToLower(answer)
-	}()
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case answer := <-answers:
-		if answer != "y" && answer != "yes" {
-			return errors.New("nothing was sent")
-		}
-		return nil
-	}
+	return c.watchBulk(ctx, client, bulk.Path())
 }

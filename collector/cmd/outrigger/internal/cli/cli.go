@@ -26,19 +26,20 @@ type root struct {
 	Check   checkCommand   `cmd:"" group:"local" help:"Validate a policy file and its plugins."`
 	Presets presetsCommand `cmd:"" group:"local" help:"List the vendor presets, or print one."`
 
-	Status  statusCommand  `cmd:"" group:"operate" help:"Show each API's breaker, health and backlog, and the agents."`
-	Agents  agentsCommand  `cmd:"" group:"operate" help:"List the agents, and the settings that any cannot honour."`
-	Calls   callsCommand   `cmd:"" group:"operate" help:"Search the calls, follow them, or show one."`
-	Retry   retryCommand   `cmd:"" group:"operate" help:"Retry calls, by id or by filter."`
-	Cancel  cancelCommand  `cmd:"" group:"operate" help:"Give calls up."`
-	Breaker breakerCommand `cmd:"" group:"operate" help:"Hold an API's breaker open or closed, or hand it back."`
-	Pause   pauseCommand   `cmd:"" group:"operate" help:"Hold an API's retries."`
-	Resume  resumeCommand  `cmd:"" group:"operate" help:"Release an API's retries."`
-	Restore restoreCommand `cmd:"" group:"operate" help:"After the database was restored, see what would be sent, and release it."`
-	Erase   eraseCommand   `cmd:"" group:"operate" help:"Remove a person's e-mail address or id from all that is stored."`
-	Audit   auditCommand   `cmd:"" group:"operate" help:"Show who did what, and why."`
-	Report  reportCommand  `cmd:"" group:"operate" help:"Print the vendor SLA table for a period."`
-	Token   tokenCommand   `cmd:"" group:"operate" help:"Create, list, revoke and reinstate tokens."`
+	Status      statusCommand      `cmd:"" group:"operate" help:"Show each API's breaker, health and backlog, and the agents."`
+	Agents      agentsCommand      `cmd:"" group:"operate" help:"List the agents, and the settings that any cannot honour."`
+	Undelivered undeliveredCommand `cmd:"" group:"operate" help:"Group the writes that ended undelivered and that nobody has dealt with."`
+	Calls       callsCommand       `cmd:"" group:"operate" help:"Search the calls, follow them, or show one."`
+	Retry       retryCommand       `cmd:"" group:"operate" help:"Retry calls, by id or by filter."`
+	Cancel      cancelCommand      `cmd:"" group:"operate" help:"Give calls up or dismiss them, by id or by filter."`
+	Breaker     breakerCommand     `cmd:"" group:"operate" help:"Hold an API's breaker open or closed, or hand it back."`
+	Pause       pauseCommand       `cmd:"" group:"operate" help:"Hold an API's retries."`
+	Resume      resumeCommand      `cmd:"" group:"operate" help:"Release an API's retries."`
+	Restore     restoreCommand     `cmd:"" group:"operate" help:"After the database was restored, see what would be sent, and release it."`
+	Erase       eraseCommand       `cmd:"" group:"operate" help:"Remove a person's e-mail address or id from all that is stored."`
+	Audit       auditCommand       `cmd:"" group:"operate" help:"Show who did what, and why."`
+	Report      reportCommand      `cmd:"" group:"operate" help:"Print the vendor SLA table for a period."`
+	Token       tokenCommand       `cmd:"" group:"operate" help:"Create, list, revoke and reinstate tokens."`
 
 	Partitions partitionsCommand `cmd:"" group:"operate" help:"List an API's partitions that are open, held or owed calls."`
 

@@ -8,7 +8,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 )
 
-// callFilter is the flags that select calls, for `calls` and for a bulk `retry`.
+// callFilter is the flags that select calls, for `calls` and for a bulk `retry` or `cancel`.
 type callFilter struct {
 	API       string   `group:"Filter" placeholder:"NAME" help:"Calls to this API."`
 	Partition string   `group:"Filter" placeholder:"NAME" help:"Of this partition."`
@@ -18,6 +18,8 @@ type callFilter struct {
 	Method    string   `group:"Filter" placeholder:"METHOD" help:"With this method."`
 	Status    string   `group:"Filter" placeholder:"CODE" help:"With this status (503), class (5xx), or 0 for no answer."`
 	Reason    string   `group:"Filter" placeholder:"CODE" help:"With this reason code."`
+	Endpoint  string   `group:"Filter" placeholder:"PATH" help:"To this endpoint, as outrigger undelivered shows it."`
+	Bulk      string   `group:"Filter" placeholder:"ID" help:"In this bulk retry, bulk cancel or preview."`
 	Since     string   `group:"Filter" placeholder:"TIME" help:"Made at or after: 2h, 7d, 2026-03-01, or RFC 3339."`
 	Until     string   `group:"Filter" placeholder:"TIME" help:"Made before."`
 	Search    string   `group:"Filter" short:"q" placeholder:"TEXT" help:"With this call id, trace id, or text in the URL or bodies."`
@@ -28,6 +30,7 @@ type callFilter struct {
 func (f callFilter) parse() (wire.CallFilter, error) {
 	return wire.ParseCallFilter(url.Values{
 		"api": {f.API}, "partition": {f.Partition}, "state": f.State, "owner": {f.Owner}, "workload": {f.Workload}, "method": {f.Method},
+		"endpoint": {f.Endpoint}, "bulk": {f.Bulk},
 		"status": {f.Status}, "reason": {f.Reason}, "since": {f.Since}, "until": {f.Until}, "q": {f.Search}, "exact": {strconv.FormatBool(f.Exact)},
 	}, time.Now())
 }

@@ -11,70 +11,34 @@ import (
 
 	"github.com/outrigger-io/outrigger/collector/cmd/outrigger/internal/apiclient"
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/model"
 )
 
 type retryCommand struct {
-	remote
-	callFilter
+	bulkFlags
 	IDs            []uuid.UUID `arg:"" optional:"" name:"id" help:"The calls to retry. With none, the filters select a bulk retry."`
-	Note           string      `short:"m" placeholder:"TEXT" help:"Why; kept in the audit log."`
 	AllowDuplicate bool        `help:"Also send, once, a call that the API may already have applied."`
 	AllowOverwrite bool        `help:"Send, once, a call given by id that a newer write has superseded."`
-
-	DryRun bool       `group:"Bulk retry" help:"Count what would be sent, and send nothing."`
-	Yes    bool       `group:"Bulk retry" short:"y" help:"Do not ask before starting."`
-	NoWait bool       `group:"Bulk retry" help:"Return once it has started."`
-	Watch  *uuid.UUID `group:"Bulk retry" placeholder:"ID" help:"Follow a bulk retry that has already started."`
-	Stop   *uuid.UUID `group:"Bulk retry" placeholder:"ID" help:"Stop a bulk retry."`
 }
 
 func (c *retryCommand) Run(ctx context.Context) error {
-	filter, err := c.parse()
-	if err != nil {
-		return err
-	}
-	filtered, modes := len(filter.Values()) > 0, 0
-	for _, chosen := range []bool{len(c.IDs) > 0, filtered, c.Watch != nil, c.Stop != nil} {
-		if chosen {
-			modes++
-		}
-	}
-	if modes != 1 {
-		return usagef("give one of: call ids, filters such as --api and --since, --watch ID, or --stop ID")
-	}
-	if c.DryRun && !filtered {
-		return usagef("--dry-run goes only with filters")
-	}
 	if c.AllowOverwrite && len(c.IDs) == 0 {
 		return usagef("--allow-overwrite goes only with call ids")
 	}
-	client, err := c.connect()
-	if err != nil {
-		return err
+	request := wire.BulkRequest{Kind: model.KindRetry}
+	if c.AllowDuplicate { // otherwise it is as in the preview
+		request.AllowDuplicate = &c.AllowDuplicate
 	}
-	switch {
-	case filtered:
-		return c.startBulk(ctx, client, filter)
-	case c.Watch != nil:
-		return c.watchBulk(ctx, client, *c.Watch)
-	case c.Stop != nil:
-		return c.stopBulk(ctx, client, *c.Stop)
-	}
-	return c.actOnEach(ctx, client, c.IDs, "/retry", wire.Action{Note: c.Note, AllowDuplicate: c.AllowDuplicate, AllowOverwrite: c.AllowOverwrite})
+	return c.run(ctx, c.IDs, wire.Action{AllowDuplicate: c.AllowDuplicate, AllowOverwrite: c.AllowOverwrite}, request)
 }
 
 type cancelCommand struct {
-	remote
-	IDs  []uuid.UUID `arg:"" name:"id" help:"The calls to give up."`
-	Note string      `short:"m" placeholder:"TEXT" help:"Why; kept in the audit log."`
+	bulkFlags
+	IDs []uuid.UUID `arg:"" optional:"" name:"id" help:"The calls to give up or, if they have ended, dismiss. With none, the filters select a bulk cancel."`
 }
 
 func (c *cancelCommand) Run(ctx context.Context) error {
-	client, err := c.connect()
-	if err != nil {
-		return err
-	}
-	return c.actOnEach(ctx, client, c.IDs, "/cancel", wire.Action{Note: c.Note})
+	return c.run(ctx, c.IDs, wire.Action{}, wire.BulkRequest{Kind: model.KindCancel})
 }
 
 // actOnEach prints a line for each call. One call's refusal does not hold up the rest.
@@ -91,6 +55,9 @@ func (r *remote) actOnEach(ctx context.Context, client *apiclient.Client, ids []
 			err = writeJSON(os.Stdout, acted, "")
 		default:
 			_, err = fmt.Printf("%s  %s  %s\n", id, plain(string(acted.State)), wire.Explain(acted.State, acted.Reason).Next)
+		}
+		if acted.Warning != "" {
+			fmt.Fprintf(os.Stderr, "%s: %s\n", id, plain(acted.Warning))
 		}
 		if err == nil {
 			continue

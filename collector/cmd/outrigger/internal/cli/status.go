@@ -79,6 +79,9 @@ func (o overview) write(w io.Writer) {
 	default:
 		fmt.Fprintln(w, "The APIs cannot be shown without ClickHouse.")
 	}
+	if slices.ContainsFunc(o.APIs, func(a wire.API) bool { return a.Undelivered > 0 }) {
+		fmt.Fprintln(w, "Some writes are undelivered, and wait for a person: see `outrigger undelivered`.")
+	}
 	fmt.Fprintln(w)
 	writeAgents(w, o.Agents)
 	for _, trouble := range o.collectorTroubles() {
@@ -87,7 +90,7 @@ func (o overview) write(w io.Writer) {
 }
 
 func writeAPIs(w io.Writer, apis ...wire.API) {
-	t := newTable(w, "API", "OWNER", "BREAKER", "HEALTH", "BACKLOG", "CALLS 1H", "ERRORS", "P95", "OPEN 7D")
+	t := newTable(w, "API", "OWNER", "BREAKER", "HEALTH", "BACKLOG", "UNDELIVERED", "CALLS 1H", "ERRORS", "P95", "OPEN 7D")
 	for _, a := range apis {
 		owner, breaker, backlog, open := a.Owner, a.Breaker.State, fmt.Sprint(a.Backlog), percent(a.Breaker.OpenPercent7d)
 		if a.Unlisted {
@@ -102,7 +105,7 @@ func writeAPIs(w io.Writer, apis ...wire.API) {
 		if a.Breaker.Breach {
 			open += " (over " + percent(a.Breaker.MaxOpenPercent) + ")"
 		}
-		t.row(a.Name, owner, breaker, a.Health.State, backlog, a.Traffic.Calls, percent(100*a.Traffic.ErrorRate), millis(a.Traffic.P95MS), open)
+		t.row(a.Name, owner, breaker, a.Health.State, backlog, a.Undelivered, a.Traffic.Calls, percent(100*a.Traffic.ErrorRate), millis(a.Traffic.P95MS), open)
 	}
 	t.flush()
 }
