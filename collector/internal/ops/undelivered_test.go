@@ -141,3 +141,21 @@ func TestCountingUndeliveredReadsNoOtherCalls(t *testing.T) {
 	f.insert(t, attempt(time.Now(), 200))
 	require.Less(t, rowsRead(t.Context(), count), uint64(stored/10))
 }
+
+func TestUndeliveredTakesInEarlierHistory(t *testing.T) {
+	t.Parallel()
+	f, ctx, at := newFixture(t), as(t, model.Operator), time.Now().Add(-72*time.Hour)
+	for _, statement := range []string{
+		"DROP VIEW undelivered_live_feed", "DROP VIEW undelivered_state_feed", "DROP TABLE undelivered SYNC",
+		"ALTER TABLE migrations DELETE WHERE name LIKE '%undelivered%' SETTINGS mutations_sync = 1",
+	} {
+		require.NoError(t, f.sql.Exec(ctx, statement))
+	}
+	dismissed, rejected := attempt(at, 503), promised(time.Now())
+	f.receive(t, attempt(at, 503), attempt(at, 200), promised(time.Now()), dismissed, rejected)
+	f.send(t, rejected)(422)
+	require.NoError(t, second(f.Cancel(ctx, dismissed.ID, wire.Action{})))
+
+	require.NoError(t, f.sql.Migrate(ctx))
+	require.EqualValues(t, 2, f.undelivered(t))
+}
