@@ -27,7 +27,7 @@ func TestTheMorningAfter(t *testing.T) {
 	text := "version: 1\ndefaults: {breaker: {failure_threshold: 1000, min_calls: 1000}, health: {interval: 0}}\napis:\n"
 	for name, mode := range map[string]string{"groups": "manual", "tick": "fail_and_queue", "stop": "manual", "late": "manual", "newer": "fail_and_queue", "restart": "manual"} {
 		m.vendors[name] = harness.NewVendor(t)
-		text += fmt.Sprintf("  - {name: %s, match: [%q], retry: {mode: %s}}\n", name, m.vendors[name].URL+"/*", mode)
+		text += fmt.Sprintf("  - {name: %s, match: [%q], retry: {mode: %s, backoff: {initial: 100ms, max: 200ms}}}\n", name, m.vendors[name].URL+"/*", mode)
 	}
 	m.collector = harness.StartCollector(t, harness.CollectorOptions{
 		PolicyFile: harness.PolicyFile(t, text), Redis: harness.StartRedis(t).URL, ClickHouse: m.clickhouse.DSN,

@@ -210,8 +210,7 @@ func TestOnlyAWriteThatReplacesAllOfAnotherSupersedesIt(t *testing.T) {
 		c.status.Store(http.StatusOK)
 		require.Empty(t, c.retry(on))
 		c.await(on, "success/")
-		require.Empty(t, c.retry(off))
-		c.await(off, "failed/superseded")
+		require.Equal(t, "superseded", c.retry(off))
 	})
 
 	t.Run("a-newer-write-in-doubt", func(t *testing.T) {

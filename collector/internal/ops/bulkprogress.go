@@ -109,6 +109,9 @@ var bulkStates = map[model.BulkPhase]wire.BulkState{
 }
 
 func showBulk(ctx context.Context, b model.Bulk, n model.BulkCounts) wire.Bulk {
+	if b.Phase >= model.BulkStopped { // stored history leaves a call queued if it ended as a twin or as superseded
+		n[model.BulkDropped], n[model.BulkQueued] = n[model.BulkDropped]+n[model.BulkQueued], 0
+	}
 	shown := wire.Bulk{
 		ID: b.ID, Kind: b.Kind, State: bulkStates[b.Phase], Filter: showFilter(ctx, filterOf(b)), Actor: b.Actor, Note: b.Note,
 		AllowDuplicate: b.AllowDuplicate, CreatedAt: b.CreatedAt, UpdatedAt: b.UpdatedAt, Matched: n.Total(), BulkCounts: showCounts(n),

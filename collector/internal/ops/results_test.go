@@ -29,7 +29,8 @@ func TestAStopSaysWhatIsUnsent(t *testing.T) {
 	bulk, err = f.StopBulk(as(t, model.Admin), bulk.ID, "wrong day")
 	require.NoError(t, err)
 	require.Equal(t, []int64{2, 2, 1, 1}, []int64{bulk.Finished(), bulk.Unsent, bulk.Retrying, bulk.Waiting()})
-	require.Equal(t, "Of those, 1 will still be retried automatically, and 1 will not. The stop was too late for 1 already on the way.", bulk.Outlook())
+	require.Equal(t, "Of those, 1 will still be retried automatically, and 1 will not. For 1 more the stop may have been too late; "+
+		"that is known once any attempt on its way has ended.", bulk.Outlook())
 
 	answer(200)
 	for range 2 {

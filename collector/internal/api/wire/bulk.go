@@ -70,7 +70,7 @@ func (b Bulk) Path() string { return BulkPath(b.Kind) + "/" + b.ID.String() }
 // Cancels reports whether it gives its calls up, and sends nothing.
 func (b Bulk) Cancels() bool { return b.Kind == model.KindCancel }
 
-// Waiting counts the calls that have no result yet. After a stop, those were already on their way.
+// Waiting counts the calls that have no result yet. After a stop, those are on their way, or still being taken back.
 func (b Bulk) Waiting() int64 { return b.Matched - b.Finished() - b.Unsent }
 
 // Outlook says in words what will become of a stopped bulk action's remaining calls.
@@ -85,7 +85,7 @@ func (b Bulk) Outlook() (text string) {
 		text = fmt.Sprintf("Of those, %d will still be retried automatically, and %d will not. ", b.Retrying, idle)
 	}
 	if n := b.Waiting(); n > 0 {
-		text += fmt.Sprintf("The stop was too late for %d already on the way.", n)
+		text += fmt.Sprintf("For %d more the stop may have been too late; that is known once any attempt on its way has ended.", n)
 	}
 	return strings.TrimSpace(text)
 }

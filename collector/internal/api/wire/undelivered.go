@@ -67,7 +67,7 @@ func Advise(g UndeliveredGroup) (Remedy, string) {
 	case g.Reason == call.ReasonUnsealable:
 		return RemedyFix, "Put their key back in the ring, then retry."
 	case g.Reason == call.ReasonRejected || g.Status != 0 && call.OutcomeOf(g.Status) == call.Permanent:
-		return RemedyFix, "Sent unchanged, they would most likely be rejected again. Fix the cause and retry, or dismiss them."
+		return RemedyFix, "Fix what the reply objects to before you retry, or dismiss them."
 	}
 	return RemedyRetry, "Retry them once the API is well."
 }

@@ -29,7 +29,7 @@ func (c *bulkFlags) watchBulk(ctx context.Context, client *apiclient.Client, pat
 	}
 	bar := progressbar.NewOptions64(max(bulk.Matched, 1), progressbar.OptionSetWriter(screen),
 		progressbar.OptionShowCount(), progressbar.OptionClearOnFinish(), progressbar.OptionSetRenderBlankState(true))
-	for bulk.State == wire.BulkRunning {
+	for bulk.State == wire.BulkRunning || bulk.State == wire.BulkStopped && bulk.Waiting() > 0 {
 		_ = bar.Set64(bulk.Finished())
 		if !loop.Sleep(ctx, pollInterval) {
 			return ctx.Err()
