@@ -156,7 +156,7 @@ func (m morning) stop(b browser) {
 	b.see("#progress", fmt.Sprintf("%d of 40 finished", sent))
 	b.see("#stopped", fmt.Sprintf("with %d unsent. None of them will be retried automatically.", 40-sent))
 	b.photograph("stopped")
-	b.press("#stopped a")
+	b.press("#stopped > a")
 	b.press("#start .primary")
 	b.see("#state", "Done")
 	m.requireAppliedOnce(b, "stop", 40)

@@ -58,8 +58,9 @@ func (s system) testBulkRetry(t *testing.T) {
 		filter["api"], filter["dry_run"] = "bulk", true
 		require.EqualValues(t, matched, do[bulk](t, s.REST, http.StatusOK, "POST /bulk-retries", filter).Matched, filter)
 	}
-	for query, found := range map[string]int{"owner=sales&workload=local": 22, "owner=other": 0, "workload=other": 0} {
-		require.Len(t, get[list[call]](t, s.REST, "/calls?api=bulk&"+query).Items, found, query)
+	require.Len(t, get[list[call]](t, s.REST, "/calls?api=bulk&owner=sales&workload=local").Items, 22)
+	for _, name := range []string{"api", "owner", "workload"} {
+		do[problem](t, s.REST, http.StatusBadRequest, "POST /bulk-retries", body{name: "other"})
 	}
 
 	do[body](t, s.REST, http.StatusOK, "POST /apis/bulk/pause", nil)

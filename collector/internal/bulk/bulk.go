@@ -90,7 +90,7 @@ func (s *Service) Stop(ctx context.Context, b model.Bulk, act model.AuditEntry) 
 		return b, nil
 	}
 	defer s.wakeRunner()
-	b.Phase, b.UpdatedAt, b.StoppedBy, b.StopNote = model.BulkStopping, act.Time.Truncate(time.Millisecond), act.Actor, act.Note
+	b.Phase, b.UpdatedAt, b.StoppedBy = model.BulkStopping, act.Time.Truncate(time.Millisecond), act.Actor
 	if err := s.Admin.PutBulk(ctx, b); err != nil || kinds[b.Kind] == nil {
 		return b, err
 	}

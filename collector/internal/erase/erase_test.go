@@ -138,7 +138,7 @@ func TestErasureLeavesNothingOnDisk(t *testing.T) {
 	require.NoError(t, r.admin.PutAudit(ctx,
 		model.AuditEntry{ID: call.NewID(), Time: time.Now(), Action: model.ActionPayloadView, Params: "q=ada.lovelace%40example.com", Note: "kept"},
 		model.AuditEntry{ID: call.NewID(), Time: time.Now(), Action: model.ActionCancel, Note: "for " + value}))
-	require.NoError(t, r.admin.PutBulk(ctx, model.BulkRetry{ID: call.NewID(), Phase: model.BulkDone, Filter: "q=ada.lovelace%40example.com"}))
+	require.NoError(t, r.admin.PutBulk(ctx, model.Bulk{Kind: model.KindRetry, ID: call.NewID(), Phase: model.BulkDone, Filter: "q=ada.lovelace%40example.com"}))
 	require.NoError(t, r.DB.Exec(ctx, "INSERT INTO partition_holds (api, partition, reason) VALUES ('crm', '"+value+"', 'paused'), ('crm', 'shop-7', 'paused')"))
 	require.NoError(t, r.Redis.HSet(ctx, "outrigger:v1:a:"+value, "n", 1).Err())
 	require.NoError(t, r.Redis.HSet(ctx, "outrigger:v1:hash", "crm "+value, 1, "slot", `["`+value+`"]`, "other", 1).Err())
@@ -177,14 +177,14 @@ func TestErasureLeavesNothingOnDisk(t *testing.T) {
 	assert.Equal(t, []string{"other"}, r.Redis.HKeys(ctx, "outrigger:v1:hash").Val())
 
 	for _, row := range successes {
-		assert.Equal(t, "success  0 [ERASED] false", r.shown(row))
+		assert.Equal(t, "success 0 [ERASED] false", r.shown(row))
 	}
 	for _, row := range []model.Row{long, packed, labelled, failed} {
 		assert.Equal(t, "cancelled erased 0 [ERASED] false", r.shown(row))
 	}
-	assert.Equal(t, "success  1 [ERASED] false", r.shown(answered))
-	assert.Equal(t, "success  1 [ERASED] false", r.shown(inFlight))
-	assert.Equal(t, "success  0 https://crm.test/leads/mary.byron@example.com false", r.shown(other))
+	assert.Equal(t, "success 1 [ERASED] false", r.shown(answered))
+	assert.Equal(t, "success 1 [ERASED] false", r.shown(inFlight))
+	assert.Equal(t, "success 0 https://crm.test/leads/mary.byron@example.com false", r.shown(other))
 	assert.Equal(t, "retrying backoff 0 https://crm.test/leads true", r.shown(otherOwed))
 	assert.Equal(t, "shop-7", r.Value("SELECT max(partition) FROM calls"))
 	assert.Equal(t, "shop-7", r.Value("SELECT max(partition) FROM partition_holds"))

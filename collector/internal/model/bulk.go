@@ -36,7 +36,7 @@ type Bulk struct {
 	Actor, Note          string
 	Filter               string // only describes its calls
 	AllowDuplicate       bool
-	StoppedBy, StopNote  string
+	StoppedBy            string
 }
 
 // BulkResult is what became of one call of a bulk action. The values are stored, and the view bulk_retry_calls names them.

@@ -38,7 +38,7 @@ func TestAStopSaysWhatIsUnsent(t *testing.T) {
 	}
 	bulk, err = f.Bulk(ctx, bulk.ID)
 	require.NoError(t, err)
-	require.Equal(t, "the-admin: wrong day", bulk.StoppedBy+": "+bulk.StopNote)
+	require.Equal(t, "the-admin", bulk.StoppedBy)
 	require.Equal(t, "5 matched: 2 delivered, 0 failed, 1 skipped, 2 not sent", f.entry(t, bulk.ID).Detail)
 	require.Equal(t, map[uuid.UUID]string{
 		sent.ID: "delivered", onItsWay.ID: "delivered", cancelled.ID: "skipped", idle.ID: "withdrawn", owed.ID: "withdrawn",

@@ -57,7 +57,6 @@ type Bulk struct {
 	IfAllowed *BulkCounts `json:"with_allow_duplicate,omitempty" doc:"In a preview of a retry without allow_duplicate: the counts with it."`
 	Estimated bool        `json:"estimated,omitempty" doc:"A large preview: queued and the skipped counts are scaled up from its newest calls."`
 	StoppedBy string      `json:"stopped_by,omitempty"`
-	StopNote  string      `json:"stop_note,omitempty"`
 	Unsent    int64       `json:"unsent" doc:"The calls that a stop came in time for: withdrawn, or never reached."`
 	Retrying  int64       `json:"still_retrying" doc:"Of the unsent, those that wait for a retry all the same. The rest wait for a person."`
 	CreatedAt time.Time   `json:"created_at"`

@@ -35,6 +35,7 @@ var tables = []table{
 	{name: "facts", row: "id, workload, kind", content: []string{"partition"}, kept: []string{"workload", "kind", "api", "method", "sender", "outcome", "cause", "credentials", "state", "reason"}},
 	{name: "call_states", row: "id, workload, facts", content: []string{"partition"}, kept: []string{"workload", "api", "state", "reason", "outcome"}},
 	{name: "owed", row: "id, workload, facts", content: []string{"partition"}, kept: []string{"workload", "api"}},
+	{name: "undelivered", kept: []string{"workload", "api", "reason", "method"}},
 	{name: "asks", kept: []string{"workload"}},
 	{name: "chains", kept: []string{"workload"}},
 	{name: "marking_agents", kept: []string{"agent"}},
@@ -51,8 +52,11 @@ var tables = []table{
 	{name: "alert_signals", kept: []string{"api", "event"}},
 
 	{name: "audit_log", row: "id", texts: []string{"target", "note", "params", "detail"}, kept: []string{"actor", "action", "api", "result"}},
-	{name: "bulk_retries", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor"}},
-	{name: "bulk_calls", kept: []string{"api", "workload"}},
+	{name: "bulk_retries", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by"}},
+	{name: "bulk_actions", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by"}},
+	{name: "bulk_previews", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by"}},
+	{name: "bulk_calls", kept: []string{"api", "workload", "reason"}},
+	{name: "bulk_preview_calls", kept: []string{"api", "workload"}},
 	{name: "erasures", row: "id", texts: []string{"note"}, kept: []string{"actor", "sealed", "trouble"}},
 	{name: "erasure_calls", kept: []string{"workload"}},
 

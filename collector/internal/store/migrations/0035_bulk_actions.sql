@@ -1,8 +1,7 @@
 ALTER TABLE bulk_retries
     ADD COLUMN IF NOT EXISTS kind LowCardinality(String) MATERIALIZED 'retry',
     ADD COLUMN IF NOT EXISTS shown_at DateTime64(3, 'UTC') MATERIALIZED created_at COMMENT 'When its calls were listed',
-    ADD COLUMN IF NOT EXISTS stopped_by String MATERIALIZED '',
-    ADD COLUMN IF NOT EXISTS stop_note String MATERIALIZED '';
+    ADD COLUMN IF NOT EXISTS stopped_by String MATERIALIZED '';
 
 {{define "bulk columns" -}}
     id UUID,
@@ -15,22 +14,21 @@ ALTER TABLE bulk_retries
     allow_duplicate Bool,
     kind LowCardinality(String),
     shown_at DateTime64(3, 'UTC'),
-    stopped_by String,
-    stop_note String
+    stopped_by String
 {{- end -}}
 
 -- Bulk actions of every other kind. During a rolling upgrade, any row of bulk_retries may be run as a plain retry.
 CREATE TABLE IF NOT EXISTS bulk_actions ({{template "bulk columns"}})
 ENGINE = {{.Replicated}}ReplacingMergeTree(phase)
 ORDER BY id
-SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, old_parts_lifetime = 60;
 
 -- Bulk actions that have been shown to someone. One that is started keeps its id.
 CREATE TABLE IF NOT EXISTS bulk_previews ({{template "bulk columns"}})
 ENGINE = {{.Replicated}}ReplacingMergeTree(phase)
 ORDER BY id
 TTL toDateTime(created_at) + INTERVAL 2 HOUR
-SETTINGS merge_with_ttl_timeout = 3600, fsync_after_insert = 1, fsync_part_directory = 1;
+SETTINGS merge_with_ttl_timeout = 3600, fsync_after_insert = 1, fsync_part_directory = 1, old_parts_lifetime = 60;
 
 -- The calls of a preview, and what it said of each: 0 if it did not look, or else a result as in bulk_calls.
 CREATE TABLE IF NOT EXISTS bulk_preview_calls (
