@@ -30,6 +30,7 @@ apis:
 )
 
 func TestConsole(t *testing.T) {
+	t.Parallel()
 	vendor, unlisted := harness.NewVendor(t), harness.NewVendor(t)
 	clickhouse := harness.StartClickHouse(t)
 	collector := harness.StartCollector(t, harness.CollectorOptions{
@@ -134,7 +135,8 @@ func TestConsole(t *testing.T) {
 		b.see("#state", "Cancelled")
 
 		b.open("/")
-		b.press(".incident .primary")
+		b.press(".incident [data-open^=resume]")
+		b.press("dialog[open] .primary")
 		b.see("#notice", "lifted")
 		b.open(bulk)
 		b.see("#state", "Done")

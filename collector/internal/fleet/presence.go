@@ -29,6 +29,7 @@ type AgentInfo struct {
 	ConnectedAt    time.Time         `json:"connected_at"`
 	LastSeen       time.Time         `json:"last_seen"`
 	Draining       bool              `json:"draining"`
+	Silent         bool              `json:"silent"`
 	SpoolRecords   uint64            `json:"spool_records"`
 	SpoolBytes     uint64            `json:"spool_bytes"`
 	DroppedRecords uint64            `json:"dropped_records"`
@@ -88,6 +89,7 @@ func (f *Fleet) local() []AgentInfo {
 				DroppedRecords: s.status.GetDroppedRecords(), TrustFailures: s.status.GetTrustFailures(), Capabilities: s.hello.GetCapabilities(),
 				LimitsUsed: s.status.GetLimitsUsed(),
 			}
+			agent.Silent = !s.statusAt.IsZero() && time.Since(s.statusAt) > silentAfter
 			for _, problem := range s.status.GetProblems() {
 				agent.Problems = append(agent.Problems, Problem{
 					API: problem.GetApi(), Message: problem.GetMessage(), Kind: problem.GetKind(), CallsPass: problem.GetCallsPass(),

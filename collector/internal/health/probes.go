@@ -153,6 +153,9 @@ func (m *Monitor) count(ctx context.Context, row *model.Row) error {
 	if row.Status != 0 {
 		detail = fmt.Sprintf("the probe got status %d", row.Status)
 	}
+	if streak < 0 {
+		m.noteFailure(ask, api.Name, detail)
+	}
 	return m.judge(ctx, api, streak, detail)
 }
 

@@ -1,6 +1,10 @@
 package model
 
-import "time"
+import (
+	"time"
+
+	"github.com/outrigger-io/outrigger/shared/call"
+)
 
 // Traffic counts the applications' own attempts, and apart from them the retries.
 type Traffic struct {
@@ -21,6 +25,17 @@ type APITraffic struct {
 	Owner    string // the latest in the period
 	Unlisted bool
 	Traffic
+}
+
+// Sent is what became of one attempt that was let through to an API.
+type Sent struct {
+	At         time.Time
+	Method     string
+	Status     int
+	Outcome    call.Outcome
+	Cause      call.Cause
+	Error      string
+	APIFailure bool
 }
 
 // APIPoint is one step of one API's traffic.

@@ -2,9 +2,7 @@ package ops
 
 import (
 	"context"
-	"errors"
 	"maps"
-	"net/url"
 	"regexp"
 	"slices"
 	"time"
@@ -12,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
-	"github.com/outrigger-io/outrigger/collector/internal/breakers"
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/policy"
@@ -24,6 +21,7 @@ type figures struct {
 	backlog     []model.QueueBacklog
 	undelivered map[string]int64
 	openPercent map[string]float64
+	trouble
 }
 
 func (s *Service) figures(ctx context.Context, p period) (f figures, _ error) {
@@ -32,6 +30,7 @@ func (s *Service) figures(ctx context.Context, p period) (f figures, _ error) {
 	g.Go(func() (err error) { f.backlog, err = s.o.Ledger.Backlog(ctx); return })
 	g.Go(func() (err error) { f.undelivered, err = s.o.Archive.Undelivered(ctx); return })
 	g.Go(func() (err error) { f.openPercent, err = s.o.Archive.RecentOpenPercent(ctx); return })
+	s.readTrouble(ctx, g, &f.trouble)
 	err := g.Wait()
 	return f, err
 }
@@ -90,6 +89,10 @@ func (s *Service) checkKnown(ctx context.Context, name string) error {
 			return err
 		}
 	}
+	backlog, err := s.o.Ledger.Backlog(ctx)
+	if err != nil || slices.ContainsFunc(backlog, func(q model.QueueBacklog) bool { return q.API == name }) {
+		return err
+	}
 	return notFound("There is no API or host named %.80q.", name)
 }
 
@@ -117,6 +120,7 @@ func (s *Service) describe(name string, f figures) wire.API {
 	api.Undelivered = f.undelivered[name]
 	current := s.o.Policy.Current()
 	listed := current.API(name)
+	f.addTrouble(&api, listed != nil)
 	if listed == nil {
 		api.Breaker.Mode = string(current.Unlisted.Breaker.Mode)
 		return api
@@ -159,79 +163,3 @@ func originsOf(patterns []string) []string {
 }
 
 var patternOrigin = regexp.MustCompile(`^([a-zA-Z*]+://)?[^/]*`)
-
-// Pause holds an API's retries. Live calls go on.
-func (s *Service) Pause(ctx context.Context, name, note string) (wire.API, error) {
-	entry := model.AuditEntry{Action: model.ActionPause, Target: name, Note: note}
-	return s.actOnAPI(ctx, model.Operator, entry, func(ctx context.Context, name, actor string) error {
-		return s.o.Pauses.Pause(ctx, name, actor, note)
-	})
-}
-
-// Resume ends a pause.
-func (s *Service) Resume(ctx context.Context, name, note string) (wire.API, error) {
-	entry := model.AuditEntry{Action: model.ActionResume, Target: name, Note: note}
-	return s.actOnAPI(ctx, model.Operator, entry, func(ctx context.Context, name, actor string) error {
-		return s.o.Pauses.Resume(ctx, name, actor, note)
-	})
-}
-
-const (
-	defaultOverride = time.Hour
-	maxOverride     = 365 * day
-)
-
-// Override holds an API's breaker open or closed for a while, or hands it back to its rules.
-func (s *Service) Override(ctx context.Context, name string, o wire.Override) (wire.API, error) {
-	if !slices.Contains([]string{"open", "closed", breakers.Auto}, o.State) {
-		return wire.API{}, wire.Invalid("state", "%.40q is not open, closed or auto", o.State)
-	}
-	d, params := defaultOverride, url.Values{"state": {o.State}}
-	if o.For != "" {
-		var err error
-		if d, err = policy.ParseDuration(o.For); err != nil || d < time.Millisecond || d > maxOverride {
-			return wire.API{}, wire.Invalid("for", "give a duration such as 1h, of at most 365d")
-		}
-	}
-	if o.State != breakers.Auto {
-		params.Set("for", d.String())
-	}
-	entry := model.AuditEntry{Action: model.ActionOverride, Target: name, Note: o.Note, Params: params.Encode()}
-	if o.Partition != nil {
-		return s.actOnPartition(ctx, model.Admin, entry, *o.Partition, func(ctx context.Context, name, actor string) error {
-			return explainOverride(s.o.Breakers.OverridePartition(ctx, name, *o.Partition, o.State, d, actor))
-		})
-	}
-	return s.actOnAPI(ctx, model.Admin, entry, func(ctx context.Context, name, actor string) error {
-		return explainOverride(s.o.Breakers.Override(ctx, name, o.State, d, actor))
-	})
-}
-
-func explainOverride(err error) error {
-	if errors.Is(err, breakers.ErrNoRedis) {
-		return errNoRedis
-	}
-	return err
-}
-
-func (s *Service) actOnAPI(ctx context.Context, needed model.Role, entry model.AuditEntry, do func(ctx context.Context, name, actor string) error) (api wire.API, _ error) {
-	name := entry.Target
-	listed := s.o.Policy.Current().API(name) != nil
-	if listed {
-		entry.API = name
-	}
-	err := s.act(ctx, needed, entry, func(ctx context.Context, e *model.AuditEntry) error {
-		if !listed {
-			return notFound("The policy lists no API named %.80q.", name)
-		}
-		if err := do(ctx, name, e.Actor); err != nil {
-			return err
-		}
-		// It has happened, so a failure to read the figures must not say otherwise.
-		f, err := s.figures(ctx, period{e.Time.Add(-time.Hour), e.Time})
-		s.logFault(err)
-		api = s.describe(name, f)
-		return nil
-	})
-	return api, err
-}

@@ -20,7 +20,7 @@ func (s *Service) Agents(ctx context.Context) ([]wire.Agent, error) {
 			agent := wire.Agent{
 				ID: a.ID, Workload: a.Workload, Hostname: a.Hostname, Version: a.Version,
 				PolicyVersion: a.PolicyVersion, PolicyCurrent: a.PolicyVersion == current.Version(),
-				ConnectedAt: a.ConnectedAt.UTC(), Draining: a.Draining,
+				ConnectedAt: a.ConnectedAt.UTC(), Draining: a.Draining, Silent: a.Silent,
 				SpoolRecords: a.SpoolRecords, SpoolBytes: a.SpoolBytes, DroppedRecords: a.DroppedRecords,
 				TrustFailures: a.TrustFailures, Problems: []wire.AgentProblem{},
 				Capabilities: append([]string{}, a.Capabilities...), Unsupported: []wire.Unsupported{},
@@ -44,6 +44,7 @@ func (s *Service) Agents(ctx context.Context) ([]wire.Agent, error) {
 func (s *Service) Status(ctx context.Context) (wire.Status, error) {
 	return read(ctx, s, model.Viewer, func(ctx context.Context) (wire.Status, error) {
 		status := wire.Status{Version: version.Version, PolicyVersion: s.o.Policy.Current().Version()}
+		status.Agents, status.Dropping = s.drops.survey(s.o.Fleet.Agents(ctx), time.Now())
 		status.Faults = s.agentFaults()
 		status.Restored, status.SuspendedTokens = s.o.Restores.Latest().Held(), s.o.Auth.Suspended()
 		if err := s.o.Policy.Err(); err != nil {

@@ -88,7 +88,9 @@ func (s *Service) Timeline(ctx context.Context, name string, since, until time.T
 		transitions, breakerErr := s.o.Archive.BreakerEvents(ctx, name, p.from, p.to)
 		checks, healthErr := s.o.Archive.HealthEvents(ctx, name, p.from, p.to)
 		timeline := wire.Timeline{Since: p.from, Until: p.to, Breaker: p.breakerSpans(transitions), Health: p.healthSpans(checks)}
-		return timeline, errors.Join(breakerErr, healthErr)
+		pauses, pauseErr := s.o.Archive.PauseEvents(ctx, name, p.from, p.to)
+		timeline.Pauses = p.pauseSpans(pauses)
+		return timeline, errors.Join(breakerErr, healthErr, pauseErr)
 	})
 }
 
@@ -116,6 +118,21 @@ func (p period) healthSpans(events []model.HealthEvent) []wire.Span {
 	return p.cut(starts)
 }
 
+func (p period) pauseSpans(events []model.Pause) []wire.Span {
+	starts := []wire.Span{{State: "resumed"}}
+	for _, e := range events {
+		span := wire.Span{From: e.Time, State: "resumed", Detail: "by " + e.Actor}
+		if e.Paused {
+			span.State = "paused"
+		}
+		if e.Note != "" {
+			span.Detail += ": " + e.Note
+		}
+		starts = append(starts, span)
+	}
+	return p.cut(starts)
+}
+
 // cut ends each span where the next begins, and keeps what lies within the period.
 func (p period) cut(starts []wire.Span) []wire.Span {
 	spans := []wire.Span{}
@@ -139,6 +156,7 @@ func (s *Service) Report(ctx context.Context, since, until time.Time) (wire.Repo
 	return readPeriod(ctx, s, since, until, week, func(ctx context.Context, p period) (wire.Report, error) {
 		traffic, trafficErr := s.o.Archive.Traffic(ctx, p.from, p.to)
 		open, openErr := s.o.Archive.OpenPercent(ctx, p.from, p.to)
+		forced, forcedErr := s.o.Archive.ForcedPercent(ctx, p.from, p.to)
 		current, rows := s.o.Policy.Current(), []wire.ReportRow{}
 		for _, api := range current.APIs {
 			limit := api.Breaker.MaxOpenPercent
@@ -153,11 +171,11 @@ func (s *Service) Report(ctx context.Context, since, until time.Time) (wire.Repo
 		}
 		for i := range rows {
 			row := &rows[i]
-			row.OpenPercent = open[row.API]
+			row.OpenPercent, row.ForcedPercent = open[row.API], forced[row.API]
 			if sent := row.Calls - row.FastFails; sent > 0 {
 				row.Availability = new(100 * float64(sent-row.APIFailures) / float64(sent))
 			}
 		}
-		return wire.Report{Since: p.from, Until: p.to, Items: rows}, errors.Join(trafficErr, openErr)
+		return wire.Report{Since: p.from, Until: p.to, Items: rows}, errors.Join(trafficErr, openErr, forcedErr)
 	})
 }

@@ -74,6 +74,7 @@ type Service struct {
 	o Options
 
 	views *lru.Cache[payloadView, time.Time] // when each was last audited
+	drops dropWatch
 	// creating keeps a double click from making two tokens, or two bulk retries.
 	creating sync.Mutex
 }

@@ -38,7 +38,10 @@ func (s *Service) actOnPartition(ctx context.Context, needed model.Role, entry m
 		return wire.API{}, wire.Invalid("partition", "%.40q is not a partition's name; give one as its calls show it", text)
 	}
 	entry.Params = strings.TrimPrefix(entry.Params+"&"+url.Values{"partition": {text}}.Encode(), "&")
-	api, err := s.actOnAPI(ctx, needed, entry, func(ctx context.Context, name, actor string) error {
+	holds := func(name string) heldBy {
+		return holdsOf(s.o.Pauses.PartitionStatus(model.Account{API: name, Partition: partition}), s.o.Breakers.PartitionStatus(name, partition))
+	}
+	api, err := s.actOnAPI(ctx, needed, entry, holds, func(ctx context.Context, name, actor string) error {
 		// A pause can outlive partition_by, and must still be lifted.
 		if listed := s.o.Policy.Current().API(name); listed != nil && len(listed.PartitionBy) == 0 && entry.Action != model.ActionResume {
 			return wire.Invalid("partition", "%s has no partition_by; leave this out to act on the whole API", name)

@@ -16,6 +16,16 @@ type apiPage struct {
 	Timeline         timeline
 	Partitions       troubledPartitions
 	Endpoints        []wire.Endpoint
+	Rescue           string // a policy entry for a stranded backlog
+}
+
+// OtherCalls is those of the period that the list of endpoints leaves out.
+func (p apiPage) OtherCalls() int64 {
+	calls := p.API.Traffic.Calls
+	for _, e := range p.Endpoints {
+		calls -= e.Calls
+	}
+	return max(0, calls)
 }
 
 func apiPath(name string) string { return "/apis/" + url.PathEscape(name) }
@@ -26,7 +36,7 @@ func (c *Console) api(r *http.Request) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	page := apiPage{Period: p}
+	page := apiPage{Period: p, API: apiRow{Period: p}}
 	if page.API.API, err = c.ops.API(ctx, name, p.Since, p.Until); err != nil {
 		return view{}, err
 	}
@@ -49,6 +59,12 @@ func (c *Console) api(r *http.Request) (view, error) {
 		page.Partitions, err = c.troubledPartitions(ctx, page.API.API, p)
 		return err
 	})
+	if page.API.Stranded {
+		queries.Go(func() (err error) {
+			page.Rescue, err = c.ops.Rescue(ctx, name)
+			return err
+		})
+	}
 	if err := queries.Wait(); err != nil {
 		return view{}, err
 	}
@@ -56,19 +72,22 @@ func (c *Console) api(r *http.Request) (view, error) {
 }
 
 // backToAPI is the API's page, over the period that the form was posted from, with a notice.
-func backToAPI(r *http.Request, done string) string {
+func backToAPI(r *http.Request, after wire.API, done string) string {
+	if after.Unchanged {
+		done = "already-" + done
+	}
 	p, _ := periodOf(r)
 	return p.Link(apiPath(r.PathValue("name")), "done", done)
 }
 
 func (c *Console) pause(r *http.Request) (string, error) {
-	_, err := c.ops.Pause(r.Context(), r.PathValue("name"), r.PostFormValue("note"))
-	return backToAPI(r, "pause"), err
+	after, err := c.ops.Pause(r.Context(), r.PathValue("name"), r.PostFormValue("note"))
+	return backToAPI(r, after, "pause"), err
 }
 
 func (c *Console) resume(r *http.Request) (string, error) {
-	_, err := c.ops.Resume(r.Context(), r.PathValue("name"), r.PostFormValue("note"))
-	return backToAPI(r, "resume"), err
+	after, err := c.ops.Resume(r.Context(), r.PathValue("name"), r.PostFormValue("note"))
+	return backToAPI(r, after, "resume"), err
 }
 
 func (c *Console) override(r *http.Request) (string, error) {
@@ -76,6 +95,6 @@ func (c *Console) override(r *http.Request) (string, error) {
 	if ask.State != "auto" {
 		ask.For = r.PostFormValue("for")
 	}
-	_, err := c.ops.Override(r.Context(), r.PathValue("name"), ask)
-	return backToAPI(r, ask.State), err
+	after, err := c.ops.Override(r.Context(), r.PathValue("name"), ask)
+	return backToAPI(r, after, ask.State), err
 }

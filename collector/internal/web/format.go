@@ -26,6 +26,8 @@ var functions = template.FuncMap{
 	"text":        func(s *string) string { return *cmp.Or(s, new("")) },
 	"count":       count,
 	"plural":      plural,
+	"length":      func(changes []change) int64 { return int64(len(changes)) },
+	"join":        func(names []string) string { return strings.Join(names, ", ") },
 	"signed":      func(n uint64) int64 { return int64(n) },
 	"size":        size,
 	"millis":      millis,
@@ -47,7 +49,7 @@ var functions = template.FuncMap{
 }
 
 var tones = map[string]string{
-	"closed": "good", "healthy": "good", "success": "good", "delivered": "good", "ok": "good", "done": "good",
+	"closed": "good", "healthy": "good", "success": "good", "delivered": "good", "ok": "good", "done": "good", "resumed": "good",
 	"open": "bad", "unhealthy": "bad", "failed": "bad", "maxed_out": "bad", "permanent": "bad", "unauthorized": "bad", "error": "bad", "refused": "bad",
 	"half_open": "warn", "skipped": "warn", "transient": "warn", "not_sent": "warn", "paused": "warn",
 	"retrying": "info", "running": "info", "pending": "info", "started": "info", "searching": "info", "removing": "info", "purging": "info",

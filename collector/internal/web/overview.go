@@ -7,32 +7,6 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 )
 
-// apiRow is an API with what the console makes of it.
-type apiRow struct {
-	wire.API
-	Spark chart
-}
-
-// Down means that calls or probes are failing now.
-func (a apiRow) Down() bool { return a.Breaker.State != "closed" || a.Health.State == "unhealthy" }
-
-// Held means that its backlog is not being worked off.
-func (a apiRow) Held() bool {
-	return a.Paused || a.Health.State == "unhealthy" && !a.Health.OwnFault || a.Breaker.State != "closed" && (a.Breaker.Mode == "enforce" || a.Breaker.Forced)
-}
-
-func (a apiRow) urgency() int {
-	switch {
-	case a.Down():
-		return 3
-	case a.Paused:
-		return 2
-	case a.Breaker.Breach || a.Backlog > 0:
-		return 1
-	}
-	return 0
-}
-
 type overviewPage struct {
 	Period      period
 	APIs        []apiRow // the most urgent first
@@ -42,7 +16,27 @@ type overviewPage struct {
 	Backlog     int64
 	Undelivered undeliveredLead
 	Down        int
-	Breaches    int
+	Listed      int
+	// FailingHosts are unlisted, and so have no card.
+	FailingHosts []string
+	Breaches     int
+}
+
+// UnlistedCalls is the part of the total that the table of unlisted hosts shows.
+func (p overviewPage) UnlistedCalls() (calls int64) {
+	for _, host := range p.Unlisted {
+		calls += host.Traffic.Calls
+	}
+	return calls
+}
+
+// OtherCalls is the part of the total that no row shows.
+func (p overviewPage) OtherCalls() int64 {
+	calls := p.Total.Calls - p.UnlistedCalls()
+	for _, api := range p.APIs {
+		calls -= api.Traffic.Calls
+	}
+	return max(0, calls)
 }
 
 func (c *Console) overview(r *http.Request) (view, error) {
@@ -54,29 +48,35 @@ func (c *Console) overview(r *http.Request) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
-	page := summarize(all.APIs)
-	page.Period, page.Total, page.Unlisted = p, all.Total, all.Unlisted
+	page := summarize(all.APIs, p)
+	page.Total, page.Unlisted = all.Total, all.Unlisted
 	for i, api := range page.APIs {
 		page.APIs[i].Spark = sparkline(all.Sparklines[api.Name])
 	}
 	return view{"overview", "Overview", page}, nil
 }
 
-func summarize(apis []wire.API) overviewPage {
+func summarize(apis []wire.API, p period) overviewPage {
 	page := overviewPage{Undelivered: leadOf(apis)}
 	for _, api := range apis {
 		page.Backlog += api.Backlog
-		if !api.Unlisted {
-			page.APIs = append(page.APIs, apiRow{API: api})
+		if !api.Unlisted || api.Stranded {
+			page.APIs = append(page.APIs, apiRow{API: api, Period: p})
+		} else if api.Failing != nil {
+			page.FailingHosts = append(page.FailingHosts, api.Name)
 		}
 	}
+	page.Period = p
 	// Not by traffic, which would shuffle the rows at each refresh.
 	slices.SortStableFunc(page.APIs, func(a, b apiRow) int { return b.urgency() - a.urgency() })
 	for _, api := range page.APIs {
-		if api.Down() || api.Paused {
+		if api.Trouble() != "" {
 			page.Attention = append(page.Attention, api)
 		}
-		if api.Down() {
+		if !api.Unlisted {
+			page.Listed++
+		}
+		if api.Down() && !api.Unlisted {
 			page.Down++
 		}
 		if api.Breaker.Breach {

@@ -31,6 +31,7 @@ type frame struct {
 	User      wire.Identity
 	Status    wire.Status
 	HasStatus bool
+	Idle      bool // the notice is of nothing having changed
 	Notice    string
 	Problem   *wire.Problem
 	Refusal   *refusal // of a form
@@ -63,11 +64,21 @@ var notices = map[string]string{
 	"partition-auto":   "The partition’s breaker decides for itself again.",
 }
 
+// idleNotices are the notices of acts that found nothing to do.
+var idleNotices = map[string]string{
+	"already-pause":  "Nothing changed: retries were already paused, and that pause keeps its own note.",
+	"already-resume": "Nothing changed: retries were not paused.",
+	"already-auto":   "Nothing changed: the breaker had no override.",
+}
+
 func (c *Console) frame(r *http.Request, section string, v view, err error) frame {
 	f := frame{view: v, Section: section, User: auth.From(r.Context()), Refresh: r.Method == http.MethodGet}
 	f.Period, _ = periodOf(r)
 	if err == nil {
-		f.Notice = notices[r.URL.Query().Get("done")]
+		done := r.URL.Query().Get("done")
+		if f.Notice, f.Idle = idleNotices[done]; !f.Idle {
+			f.Notice = notices[done]
+		}
 		return f
 	}
 	f.Problem = ops.Problem(err)

@@ -9,7 +9,9 @@ import (
 )
 
 const (
-	maxChanges = 8
+	// The latest changes are in view, and more unfold.
+	shownChanges  = 8
+	foldedChanges = 200
 	// thinnestBand keeps a short outage visible in a long period.
 	thinnestBand = side / 300
 )
@@ -18,6 +20,8 @@ type timeline struct {
 	Tracks  []track
 	X       []string
 	Changes []change // the latest few, newest first
+	Earlier []change
+	LeftOut int64 // earlier still
 }
 
 type trackName string
@@ -25,6 +29,7 @@ type trackName string
 const (
 	breakerTrack trackName = "Breaker"
 	healthTrack  trackName = "Health"
+	pauseTrack   trackName = "Retries"
 )
 
 type track struct {
@@ -50,8 +55,10 @@ func timelineOf(states wire.Timeline) timeline {
 	t := timeline{X: timeAxis(states.Since, states.Until)}
 	t.add(breakerTrack, states.Breaker, states)
 	t.add(healthTrack, states.Health, states)
+	t.add(pauseTrack, states.Pauses, states)
 	slices.SortStableFunc(t.Changes, func(a, b change) int { return b.From.Compare(a.From) })
-	t.Changes = t.Changes[:min(len(t.Changes), maxChanges)]
+	shown, kept := min(len(t.Changes), shownChanges), min(len(t.Changes), shownChanges+foldedChanges)
+	t.Changes, t.Earlier, t.LeftOut = t.Changes[:shown], t.Changes[shown:kept], int64(len(t.Changes)-kept)
 	return t
 }
 

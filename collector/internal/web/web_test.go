@@ -69,7 +69,7 @@ func TestTheMostUrgentAPIsComeFirst(t *testing.T) {
 	page := summarize([]wire.API{
 		{Name: "fine", Breaker: closed}, {Name: "paused", Breaker: closed, Paused: true},
 		{Name: "down", Breaker: wire.Breaker{State: "half_open"}}, {Name: "host", Unlisted: true},
-	})
+	}, period{})
 	require.Len(t, page.APIs, 3)
 	require.Len(t, page.Attention, 2)
 	require.Equal(t, "down", page.Attention[0].Name)
@@ -103,6 +103,18 @@ func TestAnOutageFromBeforeThePeriodIsNoChange(t *testing.T) {
 	}
 }
 
+func TestATimelineAccountsForEveryChange(t *testing.T) {
+	var states wire.Timeline
+	for i := range 301 {
+		states.Pauses = append(states.Pauses, wire.Span{From: time.Unix(int64(i), 0), State: []string{"resumed", "paused"}[i%2]})
+	}
+	var page strings.Builder
+	require.NoError(t, templates()["api"].ExecuteTemplate(&page, "layout", frame{view: view{"api", "", apiPage{Timeline: timelineOf(states)}}}))
+	require.Equal(t, 208, strings.Count(page.String(), `data-label="Became"`))
+	require.Contains(t, page.String(), "200 earlier changes")
+	require.Contains(t, page.String(), "92 changes from before those are not listed")
+}
+
 // These are the states that the browser test does not bring about.
 func TestPagesShowTrouble(t *testing.T) {
 	began := time.Now().Add(-time.Hour)
@@ -116,15 +128,15 @@ func TestPagesShowTrouble(t *testing.T) {
 		{healthTrack, wire.Span{State: "unhealthy", Detail: "lookup crm_eu: no such host"}},
 	}}
 	for want, v := range map[string]view{
-		"have been failing for 1h":    {"overview", "", summarize([]wire.API{down})},
-		"drains in 1m once released":  {"overview", "", summarize([]wire.API{down})},
+		"have been failing for 1h":    {"overview", "", summarize([]wire.API{down}, period{})},
+		"drains in 1m once released":  {"overview", "", summarize([]wire.API{down}, period{})},
 		"Failure rate":                {"api", "", apiPage{API: apiRow{API: down}, Timeline: outage}},
 		"Override cleared by on_call": {"api", "", apiPage{API: apiRow{API: down}, Timeline: outage}},
 		"lookup crm_eu":               {"api", "", apiPage{API: apiRow{API: down}, Timeline: outage}},
 		"1970-01-01 00:01:00 UTC":     {"preview", "", wire.Bulk{Filter: wire.CallFilter{Until: time.Unix(60, 0)}, BulkCounts: wire.BulkCounts{Unsafe: 2}}},
 		"certificate 3 times":         {"agents", "", []wire.Agent{{TrustFailures: map[string]uint64{"crm": 3}, Problems: []wire.AgentProblem{{API: "crm"}}}}},
 		"The next retry is due":       {"call", "", callPage{CallDetail: wire.CallDetail{Call: wire.Call{NextRetryAt: new(time.Now().Add(time.Hour))}}}},
-		"The fault is in Outrigger":   {"overview", "", summarize([]wire.API{{Health: wire.Health{State: "unhealthy", OwnFault: true}}})},
+		"The fault is in Outrigger":   {"overview", "", summarize([]wire.API{{Health: wire.Health{State: "unhealthy", OwnFault: true}}}, period{})},
 		"single sign-on":              {"login", "", loginPage{OIDC: true}},
 	} {
 		var page strings.Builder

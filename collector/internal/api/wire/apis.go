@@ -25,25 +25,39 @@ type API struct {
 	Traffic      Traffic    `json:"traffic" doc:"Over the period asked for; by default the last hour."`
 	Settings     *Settings  `json:"settings,omitempty" doc:"Absent for an unlisted host."`
 	Partition    *Partition `json:"partition,omitempty" doc:"In the answer to an act on one partition, that partition."`
+
+	Failing   *Failing `json:"failing" doc:"Set while its latest attempts fail, whatever the breaker and the probes say."`
+	Stranded  bool     `json:"stranded" doc:"It has a backlog and has left the policy, so nothing sends those calls."`
+	NoAgent   []string `json:"no_agent,omitempty" doc:"The workloads whose backlog waits for an agent to connect."`
+	Unchanged bool     `json:"unchanged,omitempty" doc:"In the answer to a pause, a resume or an override: it was so already."`
+}
+
+// Failing describes the latest attempts of the last hour that were sent to an API.
+type Failing struct {
+	Failed int       `json:"failed"`
+	Of     int       `json:"of"`
+	Cause  string    `json:"cause" doc:"What became of the latest that failed."`
+	LastAt time.Time `json:"last_at"`
 }
 
 // Breaker is the state of an API's fleet-wide breaker.
 type Breaker struct {
-	State          string     `json:"state" enum:"closed,open,half_open"`
-	Mode           string     `json:"mode" enum:"enforce,observe,disabled"`
-	Since          *time.Time `json:"since"`
-	Forced         bool       `json:"forced"`
-	ForcedUntil    *time.Time `json:"forced_until"`
-	OpenPercent7d  float64    `json:"open_percent_7d"`
-	MaxOpenPercent float64    `json:"max_open_percent"`
-	Breach         bool       `json:"breach" doc:"open_percent_7d is above max_open_percent."`
+	State           string     `json:"state" enum:"closed,open,half_open"`
+	Mode            string     `json:"mode" enum:"enforce,observe,disabled"`
+	Since           *time.Time `json:"since"`
+	Forced          bool       `json:"forced"`
+	ForcedUntil     *time.Time `json:"forced_until"`
+	OpenPercent7d   float64    `json:"open_percent_7d"`
+	ForcedPercent7d float64    `json:"forced_open_percent_7d" doc:"Time held open by a person. It is not part of open_percent_7d."`
+	MaxOpenPercent  float64    `json:"max_open_percent"`
+	Breach          bool       `json:"breach" doc:"open_percent_7d is above max_open_percent."`
 }
 
 // Health is what probes and live calls say of an API.
 type Health struct {
 	State    string     `json:"state" enum:"healthy,unhealthy,unknown"`
 	Since    *time.Time `json:"since"`
-	Detail   string     `json:"detail,omitempty"`
+	Detail   string     `json:"detail,omitempty" doc:"While it is unhealthy, what the latest failed probe saw."`
 	OwnFault bool       `json:"own_fault,omitempty" doc:"It is unhealthy only because of a fault in Outrigger, which holds no retries."`
 }
 
@@ -79,6 +93,9 @@ type Settings struct {
 	HealthIntervalSeconds float64  `json:"health_interval_seconds"`
 }
 
+// Refused is the errors that neither the API's failure nor a breaker explains: mostly 4xx replies.
+func (t Traffic) Refused() int64 { return max(0, t.Errors-t.APIFailures-t.FastFails) }
+
 // Override is the body of POST /apis/{name}/breaker.
 type Override struct {
 	State     string          `json:"state" doc:"open, closed, or auto to hand the breaker back."`
@@ -105,6 +122,7 @@ type Timeline struct {
 	Until   time.Time `json:"until"`
 	Breaker []Span    `json:"breaker" nullable:"false"`
 	Health  []Span    `json:"health" nullable:"false"`
+	Pauses  []Span    `json:"pauses" nullable:"false" doc:"paused or resumed; the detail says by whom, and why."`
 }
 
 // Span is a stretch of time in one state, cut to the period.
@@ -145,54 +163,8 @@ type ReportRow struct {
 	Owner string `json:"owner"`
 	Traffic
 	Availability   *float64 `json:"availability_percent" doc:"Of the calls not refused by a breaker, the share that the API did not fail; null with none."`
-	OpenPercent    float64  `json:"open_percent" doc:"Time that the breaker was open or half-open."`
+	OpenPercent    float64  `json:"open_percent" doc:"Time that the breaker was open or half-open, unless a person held it so."`
+	ForcedPercent  float64  `json:"forced_open_percent" doc:"Time that a person held it open."`
 	MaxOpenPercent float64  `json:"max_open_percent"`
 	Breach         bool     `json:"breach"`
-}
-
-// Agent is a connected agent.
-type Agent struct {
-	ID             string            `json:"id"`
-	Workload       string            `json:"workload"`
-	Hostname       string            `json:"hostname"`
-	Version        string            `json:"version"`
-	PolicyVersion  string            `json:"policy_version"`
-	PolicyCurrent  bool              `json:"policy_current"`
-	ConnectedAt    time.Time         `json:"connected_at"`
-	Draining       bool              `json:"draining"`
-	SpoolRecords   uint64            `json:"spool_records"`
-	SpoolBytes     uint64            `json:"spool_bytes"`
-	DroppedRecords uint64            `json:"dropped_records"`
-	TrustFailures  map[string]uint64 `json:"trust_failures" doc:"By host, the refusals of applications that still refuse the agent's certificate."`
-	Problems       []AgentProblem    `json:"problems" nullable:"false"`
-	Capabilities   []string          `json:"capabilities" nullable:"false" doc:"The settings that it honours, beyond those that every agent does."`
-	Unsupported    []Unsupported     `json:"unsupported" nullable:"false" doc:"The settings in its workload's policy that it cannot honour until it is upgraded."`
-}
-
-// Unsupported is a setting that an agent cannot honour.
-type Unsupported struct {
-	Setting string   `json:"setting" doc:"Its key in the policy, such as record.keep."`
-	APIs    []string `json:"apis" nullable:"false" doc:"The entries that use it; (unlisted) stands for the settings of unlisted hosts."`
-	Effect  string   `json:"effect" doc:"What the agent does instead."`
-}
-
-// AgentProblem keeps one API from working on one agent.
-type AgentProblem struct {
-	API     string `json:"api"`
-	Message string `json:"message"`
-}
-
-// Status describes the collector that answered.
-type Status struct {
-	Version       string `json:"version"`
-	PolicyVersion string `json:"policy_version"`
-	PolicyError   string `json:"policy_error,omitempty" doc:"Why the policy file was refused; the last good one is in force."`
-	ClickHouse    bool   `json:"clickhouse" doc:"It answers."`
-	Redis         bool   `json:"redis" doc:"It answers, and has memory to spare."`
-	RedisError    string `json:"redis_error,omitempty" doc:"What is wrong with a Redis that does answer."`
-
-	Faults []Fault `json:"faults" nullable:"false" doc:"What is wrong on the agents."`
-
-	Restored        bool `json:"restored" doc:"The database was restored, and no retry is sent until an admin releases the hold."`
-	SuspendedTokens int  `json:"suspended_tokens" doc:"Tokens from before a restore that nobody has reinstated or revoked."`
 }

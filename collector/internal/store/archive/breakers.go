@@ -115,8 +115,12 @@ func (a *Archive) RecentOpenPercent(ctx context.Context) (map[string]float64, er
 // OpenPercent gives, by API, how much of a period the API's own failures kept its shared breaker
 // open or half-open. Only the part of the period that is past, and in which the API was known, counts.
 func (a *Archive) OpenPercent(ctx context.Context, from, to time.Time) (map[string]float64, error) {
+	return a.percentOfTime(ctx, "open_percent", from, to)
+}
+
+func (a *Archive) percentOfTime(ctx context.Context, column string, from, to time.Time) (map[string]float64, error) {
 	percents := map[string]float64{}
-	query := "SELECT api, open_percent FROM (" + store.OpenTime{From: "{from:Int64}", To: "{to:Int64}"}.SQL() + ")"
+	query := "SELECT api, " + column + " FROM (" + store.OpenTime{From: "{from:Int64}", To: "{to:Int64}"}.SQL() + ")"
 	rows, err := a.db.Query(ctx, query, clickhouse.Named("from", from.UnixMilli()), clickhouse.Named("to", to.UnixMilli()))
 	_, err = store.Collect(rows, err, func(row driver.Rows, api *string) error {
 		var percent float64

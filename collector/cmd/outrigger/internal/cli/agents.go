@@ -47,6 +47,9 @@ func writeAgents(w io.Writer, agents []wire.Agent) {
 
 func agentProblems(a wire.Agent) string {
 	var all, settings []string
+	if a.Silent {
+		all = append(all, "not reporting")
+	}
 	for _, p := range a.Problems {
 		all = append(all, p.API+": "+p.Message)
 	}

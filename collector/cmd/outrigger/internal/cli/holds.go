@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"os"
 
 	"github.com/outrigger-io/outrigger/collector/cmd/outrigger/internal/apiclient"
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
@@ -34,6 +35,9 @@ func actOnAPI[Body wire.Pausing | wire.Override](ctx context.Context, a *apiActi
 			return
 		}
 		writeAPIs(w, api)
+		if api.Unchanged {
+			fmt.Fprintln(w, "\nNothing changed: it was so already.")
+		}
 		if until := api.Breaker.ForcedUntil; until != nil {
 			fmt.Fprintf(w, "\nThe breaker is held until %s.\n", clock(*until))
 		}
@@ -56,8 +60,25 @@ func (c *pauseCommand) Run(ctx context.Context) error {
 	return actOnAPI(ctx, &c.apiAction, "/pause", wire.Pausing{Action: wire.Action{Note: c.Note}, Partition: c.Partition})
 }
 
-type resumeCommand struct{ apiAction }
+type resumeCommand struct {
+	apiAction
+	Yes bool `short:"y" help:"Do not ask before lifting a pause that has a note."`
+}
 
+// Run asks only on a terminal, so that a script which paused can resume.
 func (c *resumeCommand) Run(ctx context.Context) error {
+	client, err := c.connect()
+	if err != nil {
+		return err
+	}
+	// Whatever keeps the pause from being read, the act itself reports.
+	if api, err := apiclient.Get[wire.API](ctx, client, apiPath(c.API), nil); err == nil && api.PauseNote != "" {
+		fmt.Fprintf(os.Stderr, "It was %s.\n", plain(pauseOf(api)))
+		if !c.Yes && isTerminal(os.Stdin) {
+			if err := confirm(ctx, "Resume its retries?"); err != nil {
+				return err
+			}
+		}
+	}
 	return actOnAPI(ctx, &c.apiAction, "/resume", wire.Pausing{Action: wire.Action{Note: c.Note}, Partition: c.Partition})
 }

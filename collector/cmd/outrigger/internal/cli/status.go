@@ -16,7 +16,7 @@ import (
 type statusCommand struct {
 	remote
 	API   string `arg:"" optional:"" help:"Show only this API."`
-	Check bool   `help:"Exit with 1 if a breaker is not closed, an API is unhealthy, or Outrigger itself has a fault."`
+	Check bool   `help:"Exit with 1 if a breaker is not closed, an API is unhealthy or failing, a backlog is stranded, or Outrigger itself has a fault."`
 }
 
 type overview struct {
@@ -84,6 +84,9 @@ func (o overview) write(w io.Writer) {
 	}
 	fmt.Fprintln(w)
 	writeAgents(w, o.Agents)
+	for _, d := range o.Collector.Dropping {
+		fmt.Fprintf(w, "Warning: agents of %s have dropped %d records, which the figures leave out\n", plain(d.Workload), d.Records)
+	}
 	for _, trouble := range o.collectorTroubles() {
 		fmt.Fprintln(w, "Warning:", plainLines(trouble))
 	}
@@ -96,6 +99,13 @@ func writeAPIs(w io.Writer, apis ...wire.API) {
 		if a.Unlisted {
 			owner = "(unlisted)"
 		}
+		if a.Stranded {
+			owner = "(left the policy)"
+		}
+		health := a.Health.State
+		if a.Failing != nil && health != "unhealthy" {
+			health = "failing"
+		}
 		if a.Breaker.Forced {
 			breaker += " (forced)"
 		}
@@ -105,9 +115,17 @@ func writeAPIs(w io.Writer, apis ...wire.API) {
 		if a.Breaker.Breach {
 			open += " (over " + percent(a.Breaker.MaxOpenPercent) + ")"
 		}
-		t.row(a.Name, owner, breaker, a.Health.State, backlog, a.Undelivered, a.Traffic.Calls, percent(100*a.Traffic.ErrorRate), millis(a.Traffic.P95MS), open)
+		if forced := a.Breaker.ForcedPercent7d; forced > 0 {
+			open += " (+" + percent(forced) + " forced)"
+		}
+		t.row(a.Name, owner, breaker, health, backlog, a.Undelivered, a.Traffic.Calls, percent(100*a.Traffic.ErrorRate), millis(a.Traffic.P95MS), open)
 	}
 	t.flush()
+	for _, a := range apis {
+		for _, note := range notesOn(a) {
+			fmt.Fprintf(w, "%s: %s.\n", plain(a.Name), plain(note))
+		}
+	}
 }
 
 func (o overview) collectorTroubles() (all []string) {
@@ -142,6 +160,12 @@ func (o overview) troubles() []string {
 		}
 		if a.Health.State == "unhealthy" && !a.Health.OwnFault {
 			all = append(all, a.Name+" is unhealthy")
+		}
+		if a.Failing != nil && !a.Unlisted {
+			all = append(all, a.Name+" is failing")
+		}
+		if a.Stranded {
+			all = append(all, "the backlog of "+a.Name+" is stranded")
 		}
 	}
 	return all

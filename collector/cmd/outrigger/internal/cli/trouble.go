@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+)
+
+// notesOn says what a row of the table of APIs has no room for.
+func notesOn(a wire.API) (notes []string) {
+	if f := a.Failing; f != nil {
+		notes = append(notes, fmt.Sprintf("%d of the last %d attempts failed; at %s %s", f.Failed, f.Of, clock(f.LastAt), f.Cause))
+	}
+	unhealthy := a.Health.State == "unhealthy"
+	if unhealthy && !a.Health.OwnFault {
+		notes = append(notes, "health checks are failing: "+a.Health.Detail)
+	}
+	if down := unhealthy || a.Failing != nil || a.Breaker.State != "closed"; down && a.Settings != nil && a.Settings.RetryMode == "manual" {
+		notes = append(notes, "its retry.mode is manual, so no failed write is queued, and each needs a person")
+	}
+	if a.Stranded {
+		notes = append(notes, fmt.Sprintf("no API in the policy matches its waiting calls; list their address again, or run `outrigger cancel --api %s --state retrying`", a.Name))
+	}
+	if len(a.NoAgent) > 0 {
+		notes = append(notes, "its backlog waits for an agent of "+strings.Join(a.NoAgent, ", "))
+	}
+	if a.Paused {
+		notes = append(notes, pauseOf(a))
+	}
+	return notes
+}
+
+func pauseOf(a wire.API) string {
+	text := fmt.Sprintf("paused by %s at %s", a.PausedBy, optionalClock(a.PausedAt))
+	if a.PauseNote != "" {
+		text += fmt.Sprintf(" with the note “%s”", a.PauseNote)
+	}
+	return text
+}
