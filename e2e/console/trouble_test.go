@@ -119,7 +119,7 @@ func (s *shift) exactSearch(b browser) {
 	b.see(".verdict", "the write was not applied")
 	b.photograph("why")
 
-	b.open(search)
+	b.open(strings.Replace(search, "+LEDGER", "ledger", 1))
 	b.press("#bulk")
 	b.press("#start .primary")
 	b.see("#state", "Done")
