@@ -37,7 +37,7 @@ func (s *shift) refusedForms(b browser) {
 	b.keys("#override [value=open]", " ")
 	b.keys("#override [name=for]", "x")
 	b.keys("#override [name=note]", "ticket 9\r")
-	b.refused("#override", "Nothing was done. for:")
+	b.refused("#override", "Nothing was done. Check “for”")
 	require.Equal(b, "ticket 9", b.value("#override [name=note]"))
 	b.photograph("refused")
 
@@ -107,6 +107,7 @@ func (s *shift) ownFaults(b browser) {
 	b.open("/")
 	b.see("#overview", "No agent is reporting")
 	card(b, "sales", "No agent of local is connected")
+	b.see("#warnings", "Agents have dropped records")
 	b.photograph("no-agent")
 	s.agent.Restart()
 	harness.Eventually(b, "the waiting call to reach the vendor", func() bool { return len(s.crm.Accepted()) == 3 })

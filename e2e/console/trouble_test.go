@@ -51,6 +51,10 @@ func (s *shift) post(b browser, vendor *harness.Vendor, n int) {
 	}
 }
 
+func (s *shift) cli(b browser, args ...string) harness.Result {
+	return harness.Run(b, []string{"OUTRIGGER_URL=" + s.collector.API, "OUTRIGGER_TOKEN=" + s.collector.Token}, append([]string{harness.Bin(b, "outrigger")}, args...)...)
+}
+
 // card waits for an API's card on the overview to say each text.
 func card(b browser, api string, texts ...string) {
 	b.Helper()
@@ -95,7 +99,7 @@ func (s *shift) incidents(b browser) {
 	harness.Send(b, s.client, http.MethodGet, s.mail.URL+"/lists", "")
 	card(b, "mail", "503 Service Unavailable")
 	card(b, "ledger", "status 502")
-	status := harness.Run(b, []string{"OUTRIGGER_URL=" + s.collector.API, "OUTRIGGER_TOKEN=" + s.collector.Token}, harness.Bin(b, "outrigger"), "status", "--check")
+	status := s.cli(b, "status", "--check")
 	require.Contains(b, status.Stderr, "mail is failing")
 	require.Contains(b, status.Stdout, "503 Service Unavailable")
 
@@ -118,6 +122,10 @@ func (s *shift) exactSearch(b browser) {
 	b.see(".verdict", "the API answered 503 Service Unavailable")
 	b.see(".verdict", "the write was not applied")
 	b.photograph("why")
+	address := run(b, chromedp.Location())
+	require.Contains(b, s.cli(b, "calls", address[len(address)-12:]).Stdout, "the API answered 503")
+	listed := s.cli(b, "calls", "--api", "Ledger", "-q", "order-1", "--exact").Stdout
+	require.Equal(b, 1, strings.Count(listed, "«order-1»"), listed)
 
 	b.open(strings.Replace(search, "+LEDGER", "ledger", 1))
 	b.press("#bulk")
@@ -147,6 +155,7 @@ func (s *shift) pauseAndRename(b browser) {
 	card(b, "crm", "has left the policy", "2 calls")
 	b.see("#apis", "No longer in the policy")
 	b.photograph("stranded")
+	require.Contains(b, s.cli(b, "status").Stdout, "with the note “do not resume”")
 	b.press("#incident-crm a.button")
 	b.see("#rescue", s.crm.URL+"/*")
 	b.photograph("rescue")

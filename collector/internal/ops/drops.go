@@ -1,6 +1,8 @@
 package ops
 
 import (
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -11,42 +13,48 @@ import (
 // dropNews is how long a loss of records is warned of. An agent's count never falls, and a warning that never ends is ignored.
 const dropNews = time.Hour
 
-// dropWatch remembers when each agent's count of dropped records was first seen to be what it is.
+// dropWatch remembers each agent's count of dropped records. The loss outlives the agent, and so does the warning.
 type dropWatch struct {
 	mu   sync.Mutex
-	seen map[dropCount]time.Time
+	seen map[dropper]drops
 }
 
-type dropCount struct {
-	workload, agent string
+type dropper struct{ workload, agent string }
+
+type drops struct {
 	records         uint64
+	grewAt, heardAt time.Time
 }
 
-// survey takes the agents in the order of their workloads.
 func (w *dropWatch) survey(agents []fleet.AgentInfo, now time.Time) (reporting int, dropping []wire.Dropping) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	earlier := w.seen
-	w.seen, dropping = map[dropCount]time.Time{}, []wire.Dropping{}
+	if w.seen == nil {
+		w.seen = map[dropper]drops{}
+	}
 	for _, a := range agents {
 		if !a.Silent {
 			reporting++
 		}
-		if a.DroppedRecords == 0 {
-			continue
+		if who := (dropper{a.Workload, a.ID}); a.DroppedRecords > 0 {
+			grewAt := w.seen[who].grewAt
+			if w.seen[who].records != a.DroppedRecords {
+				grewAt = now
+			}
+			w.seen[who] = drops{a.DroppedRecords, grewAt, now}
 		}
-		count := dropCount{a.Workload, a.ID, a.DroppedRecords}
-		first, known := earlier[count]
-		if !known {
-			first = now
+	}
+	byWorkload := map[string]uint64{}
+	for who, d := range w.seen {
+		if now.Sub(d.heardAt) >= dropNews {
+			delete(w.seen, who)
+		} else if now.Sub(d.grewAt) < dropNews {
+			byWorkload[who.workload] += d.records
 		}
-		if w.seen[count] = first; now.Sub(first) >= dropNews {
-			continue
-		}
-		if n := len(dropping); n == 0 || dropping[n-1].Workload != a.Workload {
-			dropping = append(dropping, wire.Dropping{Workload: a.Workload})
-		}
-		dropping[len(dropping)-1].Records += a.DroppedRecords
+	}
+	dropping = []wire.Dropping{}
+	for _, workload := range slices.Sorted(maps.Keys(byWorkload)) {
+		dropping = append(dropping, wire.Dropping{Workload: workload, Records: byWorkload[workload]})
 	}
 	return reporting, dropping
 }

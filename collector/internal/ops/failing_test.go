@@ -62,6 +62,8 @@ func TestDroppedRecordsAreNewsForAWhile(t *testing.T) {
 	reporting, dropping := watch.survey(agents, now)
 	require.Equal(t, 2, reporting)
 	require.Equal(t, []wire.Dropping{{Workload: "shop", Records: 5}}, dropping)
+	_, afterTheyLeft := watch.survey(nil, now.Add(time.Minute))
+	require.Equal(t, dropping, afterTheyLeft)
 	agents[0].DroppedRecords++
 	_, dropping = watch.survey(agents, now.Add(dropNews))
 	require.Equal(t, []wire.Dropping{{Workload: "shop", Records: 3}}, dropping)

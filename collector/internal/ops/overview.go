@@ -14,7 +14,7 @@ import (
 type Overview struct {
 	APIs       []wire.API
 	Unlisted   []wire.Host
-	Sparklines map[string]wire.Series // by listed API, without latencies
+	Sparklines map[string]wire.Series // by API that had traffic while listed, without latencies
 	Total      wire.Traffic           // of all traffic, even what the lists leave out; without latencies
 }
 
@@ -34,8 +34,10 @@ func (s *Service) Overview(ctx context.Context, since, until time.Time) (Overvie
 		g.Go(func() error {
 			points, err := s.o.Archive.CountSteps(ctx, p.from, p.to, p.step())
 			o.Sparklines = map[string]wire.Series{}
-			for _, api := range s.o.Policy.Current().APIs {
-				o.Sparklines[api.Name] = p.series(api.Name, points)
+			for _, point := range points {
+				if _, drawn := o.Sparklines[point.API]; !drawn {
+					o.Sparklines[point.API] = p.series(point.API, points)
+				}
 			}
 			return err
 		})

@@ -77,6 +77,6 @@ func (s *Service) Rescue(ctx context.Context, name string) (string, error) {
 			patterns = append(patterns, strconv.Quote(strings.ReplaceAll(patternOrigin.FindString(c.URL), "$", "%24")+"/*"))
 		}
 		slices.Sort(patterns)
-		return fmt.Sprintf("  - name: %q\n    match: [%s]\n", name, strings.Join(slices.Compact(patterns), ", ")), err
+		return fmt.Sprintf("  - name: %q\n    match: [%s]\n    retry: {mode: fail_and_queue}\n", name, strings.Join(slices.Compact(patterns), ", ")), err
 	})
 }

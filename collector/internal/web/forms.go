@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"strings"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 	"github.com/outrigger-io/outrigger/collector/internal/ops"
@@ -58,6 +59,9 @@ func refusalOf(r *http.Request, err error) *refusal {
 		Outcome: "It may or may not have been done: look in Audit before you try again.",
 		Reason:  consentFlag.ReplaceAllString(ops.Problem(err).Detail, "Open the form afresh, and tick its box, to"),
 		Typed:   r.PostForm,
+	}
+	if name := ops.Problem(err).Parameter; name != "" {
+		refused.Reason = "Check “" + name + "”: " + strings.TrimPrefix(refused.Reason, name+": ")
 	}
 	if ops.NothingDone(err) {
 		refused.Outcome = "Nothing was done."

@@ -55,7 +55,7 @@ func writeReport(w io.Writer, report wire.Report) {
 		if r.Breach {
 			limit += " (breached)"
 		}
-		t.row(r.API, r.Owner, r.Calls, r.APIFailures, r.FastFails, available, millis(r.P50MS), millis(r.P95MS), millis(r.P99MS), percent(r.OpenPercent), limit)
+		t.row(r.API, r.Owner, r.Calls, r.APIFailures, r.FastFails, available, millis(r.P50MS), millis(r.P95MS), millis(r.P99MS), openTime(r.OpenPercent, r.ForcedPercent), limit)
 	}
 	t.flush()
 }

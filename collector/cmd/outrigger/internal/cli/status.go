@@ -95,7 +95,7 @@ func (o overview) write(w io.Writer) {
 func writeAPIs(w io.Writer, apis ...wire.API) {
 	t := newTable(w, "API", "OWNER", "BREAKER", "HEALTH", "BACKLOG", "UNDELIVERED", "CALLS 1H", "ERRORS", "P95", "OPEN 7D")
 	for _, a := range apis {
-		owner, breaker, backlog, open := a.Owner, a.Breaker.State, fmt.Sprint(a.Backlog), percent(a.Breaker.OpenPercent7d)
+		owner, breaker, backlog, open := a.Owner, a.Breaker.State, fmt.Sprint(a.Backlog), openTime(a.Breaker.OpenPercent7d, a.Breaker.ForcedPercent7d)
 		if a.Unlisted {
 			owner = "(unlisted)"
 		}
@@ -114,9 +114,6 @@ func writeAPIs(w io.Writer, apis ...wire.API) {
 		}
 		if a.Breaker.Breach {
 			open += " (over " + percent(a.Breaker.MaxOpenPercent) + ")"
-		}
-		if forced := a.Breaker.ForcedPercent7d; forced > 0 {
-			open += " (+" + percent(forced) + " forced)"
 		}
 		t.row(a.Name, owner, breaker, health, backlog, a.Undelivered, a.Traffic.Calls, percent(100*a.Traffic.ErrorRate), millis(a.Traffic.P95MS), open)
 	}

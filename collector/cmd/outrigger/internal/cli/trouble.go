@@ -38,3 +38,11 @@ func pauseOf(a wire.API) string {
 	}
 	return text
 }
+
+// openTime gives the share of time that counts against the limit, and beside it the share that does not.
+func openTime(open, forced float64) string {
+	if forced == 0 {
+		return percent(open)
+	}
+	return percent(open) + " (+" + percent(forced) + " forced)"
+}
