@@ -11,7 +11,7 @@ import (
 	"syscall"
 
 	"github.com/outrigger-io/outrigger/agent/internal/app"
-	"github.com/outrigger-io/outrigger/agent/internal/redact"
+	"github.com/outrigger-io/outrigger/shared/redact"
 )
 
 // headroomBytes spaces out garbage collections. The live heap is so small that they

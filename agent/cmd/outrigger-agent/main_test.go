@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/outrigger-io/outrigger/agent/internal/app"
-	"github.com/outrigger-io/outrigger/agent/internal/redact"
+	"github.com/outrigger-io/outrigger/shared/redact"
 )
 
 // The agent runs beside every application, so it links nothing that only the collector needs.

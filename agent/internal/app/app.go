@@ -20,12 +20,12 @@ import (
 	"github.com/outrigger-io/outrigger/agent/internal/pipeline"
 	"github.com/outrigger-io/outrigger/agent/internal/proxy"
 	"github.com/outrigger-io/outrigger/agent/internal/record"
-	"github.com/outrigger-io/outrigger/agent/internal/redact"
 	"github.com/outrigger-io/outrigger/agent/internal/spool"
 	"github.com/outrigger-io/outrigger/agent/internal/transform"
 	"github.com/outrigger-io/outrigger/agent/internal/uplink"
 	"github.com/outrigger-io/outrigger/shared/control"
 	"github.com/outrigger-io/outrigger/shared/dirlock"
+	"github.com/outrigger-io/outrigger/shared/redact"
 	"github.com/outrigger-io/outrigger/shared/telemetry"
 )
 

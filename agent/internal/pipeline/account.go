@@ -1,10 +1,10 @@
 package pipeline
 
 import (
-	"github.com/outrigger-io/outrigger/agent/internal/redact"
 	"github.com/outrigger-io/outrigger/agent/internal/verdict"
 	"github.com/outrigger-io/outrigger/shared/identity"
 	"github.com/outrigger-io/outrigger/shared/policy"
+	"github.com/outrigger-io/outrigger/shared/redact"
 )
 
 // findAccount works out a live call's partition and order key, reading the start of its body if they are there.

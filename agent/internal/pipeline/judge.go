@@ -9,7 +9,6 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/outrigger-io/outrigger/agent/internal/redact"
 	"github.com/outrigger-io/outrigger/agent/internal/transform"
 	"github.com/outrigger-io/outrigger/agent/internal/twins"
 	"github.com/outrigger-io/outrigger/agent/internal/upstream"
@@ -17,6 +16,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/identity"
 	"github.com/outrigger-io/outrigger/shared/policy"
+	"github.com/outrigger-io/outrigger/shared/redact"
 )
 
 const (

@@ -13,9 +13,9 @@ import (
 
 	"github.com/google/uuid"
 
-	"github.com/outrigger-io/outrigger/agent/internal/redact"
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/control"
+	"github.com/outrigger-io/outrigger/shared/redact"
 	"github.com/outrigger-io/outrigger/shared/seal"
 )
 

@@ -11,11 +11,11 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/outrigger-io/outrigger/agent/internal/redact"
 	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/identity"
 	"github.com/outrigger-io/outrigger/shared/policy"
+	"github.com/outrigger-io/outrigger/shared/redact"
 )
 
 // Destination is where an application's connection is bound.

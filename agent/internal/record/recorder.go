@@ -10,10 +10,10 @@ import (
 	"go.opentelemetry.io/otel/metric/noop"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/outrigger-io/outrigger/agent/internal/redact"
 	"github.com/outrigger-io/outrigger/agent/internal/spool"
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/policy"
+	"github.com/outrigger-io/outrigger/shared/redact"
 )
 
 // ackWait is how long a promise on an ephemeral disk waits for the collector.

@@ -18,10 +18,10 @@ import (
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace"
 
-	"github.com/outrigger-io/outrigger/agent/internal/redact"
 	"github.com/outrigger-io/outrigger/agent/internal/spool"
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/policy"
+	"github.com/outrigger-io/outrigger/shared/redact"
 	"github.com/outrigger-io/outrigger/shared/telemetry"
 )
 
