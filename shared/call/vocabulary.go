@@ -86,6 +86,7 @@ const (
 	CauseThrottled     Cause = "throttled"        // the API has just asked this agent to wait
 	CauseRateLimited   Cause = "rate_limited"     // the account's limit had no room for it
 	CauseInOrder       Cause = "in_order"         // an earlier call of its order key is owed
+	CauseEdited        Cause = "edited"           // the first record of an edited copy, which no application made
 	CauseUnmatched     Cause = "unmatched"        // the API's patterns no longer cover the call's address
 )
 
@@ -131,6 +132,8 @@ const (
 	ReasonMaxRetries   Reason = "max_retries"
 	ReasonMaxAge       Reason = "max_age"
 	ReasonCancelled    Reason = "cancelled"
+	ReasonEdited       Reason = "edited"
+	ReasonCopyUnsent   Reason = "copy_not_sent"
 	ReasonErased       Reason = "erased"
 )
 

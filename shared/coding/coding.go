@@ -8,6 +8,9 @@ import (
 	"compress/zlib"
 	"errors"
 	"io"
+	"net/http"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/andybalholm/brotli"
@@ -18,6 +21,12 @@ import (
 var ErrUnknown = errors.New("unknown Content-Encoding")
 
 var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
+
+// Of lists a header's encodings in the order in which they were applied, as Inflate takes them.
+func Of(header http.Header) []string {
+	named := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(header["Content-Encoding"], ","), ",", " ")))
+	return slices.DeleteFunc(named, func(encoding string) bool { return encoding == "identity" })
+}
 
 // Inflate appends at most limit+1 plain bytes to dst. With an error it returns
 // as much as it could read. The encoding is in lower case. The memory it uses

@@ -157,3 +157,8 @@ func leadingNumber(text string) int {
 	n, _ := strconv.Atoi(strings.TrimSpace(text)) // what is no number marks nothing
 	return n
 }
+
+// NamesOperation reports whether a header is one by which an API may know a repeat of a write.
+func NamesOperation(api *policy.API, name string) bool {
+	return strings.EqualFold(name, api.Retry.Idempotency.Header) || roleOf(name) == roleKey || roleOf(name) == roleInvocation
+}

@@ -24,6 +24,8 @@ type Request struct {
 	HTTP2   bool // the application spoke HTTP/2
 
 	PartitionBy []policy.Selector // as the policy then had it
+	// Secrets are values in an edited body that were secret in the original, and may no longer look it.
+	Secrets []string
 }
 
 // HTTP returns the request without its body. It shares the header.
@@ -55,6 +57,7 @@ const (
 	fieldBody
 	fieldHTTP2
 	fieldPartitionBy
+	fieldSecret
 )
 
 func (r *Request) encode() []byte {
@@ -82,6 +85,9 @@ func (r *Request) encode() []byte {
 	}
 	for _, by := range r.PartitionBy {
 		put(fieldPartitionBy, string(by))
+	}
+	for _, secret := range r.Secrets {
+		put(fieldSecret, secret)
 	}
 	return protowire.AppendBytes(protowire.AppendTag(out, fieldBody, protowire.BytesType), r.Body)
 }
@@ -121,6 +127,8 @@ func decodeRequest(plain []byte) (*Request, error) {
 			r.Trailer[name] = append(r.Trailer[name], string(value))
 		case fieldBody:
 			r.Body = value
+		case fieldSecret:
+			r.Secrets = append(r.Secrets, string(value))
 		case fieldHTTP2:
 			r.HTTP2 = true
 		case fieldPartitionBy:

@@ -113,6 +113,7 @@ func (a *attempt) unseal(ctx context.Context, errand *control.Retry) (body []byt
 	}
 
 	header := a.request.Header
+	a.Secrets = sealed.Secrets
 	if verdict.IsGRPC(header) {
 		a.request.ProtoMajor, a.request.ProtoMinor = 2, 0
 	}

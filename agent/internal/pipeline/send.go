@@ -84,7 +84,7 @@ func (a *attempt) sendTransformed(ctx context.Context, number int) (*http.Respon
 		request.URL = &exact
 	}
 	response, secrets, err := a.pipeline.transforms.RoundTrip(a.API, transform.Attempt{CallID: a.ID, Number: number}, request, next)
-	a.Secrets = secrets
+	a.Secrets = append(a.Secrets, secrets...)
 	if err == nil {
 		return response, nil
 	}

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -13,6 +14,10 @@ func (r routes) calls() {
 	type actOnCall struct {
 		ByID
 		Acting
+	}
+	type retry struct {
+		ByID
+		Body *wire.Retry
 	}
 	route(r, "GET /calls", "list-calls", "Search calls, newest first",
 		func(ctx context.Context, in *callQuery) (wire.List[wire.Call], error) {
@@ -27,9 +32,9 @@ func (r routes) calls() {
 		})
 	route(r, "GET /calls/{id}", "get-call", "Get a call with its attempts",
 		func(ctx context.Context, in *ByID) (wire.CallDetail, error) { return r.ops.Call(ctx, in.ID) })
-	route(r, "POST /calls/{id}/retry", "retry-call", "Retry a call now (operator)",
-		func(ctx context.Context, in *actOnCall) (wire.Acted, error) {
-			return r.ops.Retry(ctx, in.ID, in.action())
+	route(r, "POST /calls/{id}/retry", "retry-call", "Retry a call now, or send a fixed copy in its place (operator)",
+		func(ctx context.Context, in *retry) (wire.Acted, error) {
+			return r.ops.RetryOrFix(ctx, in.ID, *cmp.Or(in.Body, &wire.Retry{}))
 		})
 	route(r, "POST /calls/{id}/cancel", "cancel-call", "Give up a call that is owed a retry, or dismiss one that has ended (operator)",
 		func(ctx context.Context, in *actOnCall) (wire.Acted, error) {

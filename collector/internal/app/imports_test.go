@@ -12,11 +12,11 @@ import (
 
 // floors lists the collector's packages from the ground up. A package imports only from the floors below its own.
 var floors = [][]string{
-	{"model", "loop", "engine", "kube", "inject", "erase/needle"},
-	{"store", "retry/lifecycle", "api/wire", "lease", "mirror", "keyring"},
+	{"model", "loop", "engine", "kube", "inject", "erase/needle", "edit/sandbox"},
+	{"store", "retry/lifecycle", "edit/document", "api/wire", "lease", "mirror", "keyring"},
 	{"store/ledger", "store/archive", "store/admin", "store/erasure", "retry/schedule", "fleet"},
 	{"retry", "breakers", "health", "fault", "holds", "auth", "restore"},
-	{"ingest", "retry/dispatch", "retry/follow", "retry/chains", "alert", "audit"},
+	{"ingest", "retry/dispatch", "retry/follow", "retry/chains", "alert", "audit", "edit"},
 	{"maintenance", "bulk", "erase"},
 	{"ops"},
 	{"api", "web"},

@@ -7,6 +7,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/api"
 	"github.com/outrigger-io/outrigger/collector/internal/auth"
 	"github.com/outrigger-io/outrigger/collector/internal/bulk"
+	"github.com/outrigger-io/outrigger/collector/internal/edit"
 	"github.com/outrigger-io/outrigger/collector/internal/fleet"
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/collector/internal/ops"
@@ -51,6 +52,7 @@ func (p *parts) wireOperator() (err error) {
 	p.Auth.Mount(p.Mux)
 	p.Mux.Handle("/api/", api.New(p.Ops, p.Auth))
 
+	p.Go("conclude abandoned edits", func(ctx context.Context) error { return edit.Service{Engine: p.Retry}.Run(ctx, p.Log) })
 	p.Go("follow tokens and sessions", p.Auth.Run)
 	p.Go("run bulk retries", bulks.Run)
 	p.Go("audit the policy", func(ctx context.Context) error { p.Audit.FollowPolicy(ctx, p.Policy); return nil })

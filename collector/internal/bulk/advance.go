@@ -66,6 +66,9 @@ func (s *Service) collectResults(ctx context.Context, b model.Bulk, queued []mod
 		queued = slices.DeleteFunc(queued, func(c model.BulkCall) bool { return awaiting[c.Key()] })
 	}
 	histories, err := s.SettledHistories(ctx, idsOf(queued))
+	if err == nil && b.Edited {
+		histories, err = childrenOf(ctx, s.SettledHistories, histories)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func (s *Service) finish(ctx context.Context, b model.Bulk) error {
 	if err := s.Audit.Conclude(ctx, b.ID, result, detail); err != nil {
 		return err
 	}
-	b.UpdatedAt = time.Now()
+	b.UpdatedAt, b.Program = time.Now(), ""
 	return s.Admin.PutBulk(ctx, b)
 }
 
@@ -46,14 +46,18 @@ func (s *Service) CorrectResults(ctx context.Context, deliveries []model.Row) er
 }
 
 func (s *Service) correct(ctx context.Context, id uuid.UUID, calls []model.BulkCall) error {
-	if _, isBulk, err := s.Admin.Bulk(ctx, id); !isBulk {
+	b, isBulk, err := s.Admin.Bulk(ctx, id)
+	if b.Edited {
+		calls, err = asParents(ctx, s.Engine, calls)
+	}
+	if !isBulk || err != nil {
 		return err
 	}
 	if err := s.Admin.PutBulkCalls(ctx, id, calls); err != nil {
 		return err
 	}
 	// The phase is read after the write, so either this or the runner sums it up.
-	b, _, err := s.Admin.Bulk(ctx, id)
+	b, _, err = s.Admin.Bulk(ctx, id)
 	if err != nil || b.Phase < model.BulkStopped || kinds[b.Kind] == nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/outrigger-io/outrigger/collector/internal/edit"
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/collector/internal/retry"
 	"github.com/outrigger-io/outrigger/collector/internal/retry/lifecycle"
@@ -40,7 +41,12 @@ var kinds = map[model.BulkKind]func(action) kind{
 	model.KindCancel: func(a action) kind { return cancelling{a} },
 }
 
-func (s *Service) kindOf(b model.Bulk) kind { return kinds[b.Kind](action{s.Engine, b}) }
+func (s *Service) kindOf(b model.Bulk) kind {
+	if b.Edited {
+		return fixing{retrying{action{s.Engine, b}}}
+	}
+	return kinds[b.Kind](action{s.Engine, b})
+}
 
 var refusals = []struct {
 	err    error
@@ -53,6 +59,8 @@ var refusals = []struct {
 	{lifecycle.ErrUnmatched, model.BulkNotSealed, call.ReasonUnlisted},
 	{lifecycle.ErrSuperseded, model.BulkSkipped, call.ReasonSuperseded},
 	{lifecycle.ErrDuplicate, model.BulkSkipped, call.ReasonDuplicate},
+	{lifecycle.ErrEdited, model.BulkSkipped, call.ReasonEdited},
+	{edit.ErrNotEditable, model.BulkSkipped, "not_editable"},
 	{lifecycle.ErrCancelled, model.BulkSkipped, call.ReasonCancelled},
 }
 

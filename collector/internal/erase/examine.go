@@ -5,7 +5,6 @@ import (
 	"context"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/google/uuid"
 
@@ -71,14 +70,11 @@ func examineMessage(header http.Header, body []byte, sought *needle.Needle) find
 	if len(body) == 0 {
 		return absent
 	}
-	encodings := strings.Fields(strings.ToLower(strings.ReplaceAll(strings.Join(header["Content-Encoding"], ","), ",", " ")))
+	encodings := coding.Of(header)
 	if len(encodings) == 0 && bytes.HasPrefix(body, gzipMagic) { // a compressed file
 		encodings = []string{"gzip"}
 	}
 	for _, encoding := range slices.Backward(encodings) {
-		if encoding == "identity" {
-			continue
-		}
 		var err error
 		switch body, err = coding.Inflate(nil, body, encoding, maxInflated); {
 		case sought.In(body):

@@ -37,6 +37,8 @@ type Bulk struct {
 	Filter               string // only describes its calls
 	AllowDuplicate       bool
 	StoppedBy            string
+	Edited               bool   // a retry of copies that Program has fixed
+	Program              string // sealed; empty once it has ended
 }
 
 // BulkResult is what became of one call of a bulk action. The values are stored, and the view bulk_retry_calls names them.

@@ -26,6 +26,7 @@ type Row struct {
 	Attempt   uint32    // 0 for the live attempt
 	RequestID uuid.UUID // the audit entry or bulk retry that asked for it
 	Evidence  Evidence
+	ParentID  uuid.UUID // of an edited copy
 }
 
 // Evidence is how an attempt is known.
@@ -51,6 +52,7 @@ type Call struct {
 	TraceID                 string
 	DurationMS              float64 // of the live attempt
 	CreatedAt, UpdatedAt    time.Time
+	ParentID                *uuid.UUID
 	DuplicateOf             *uuid.UUID
 	Partition               call.Partition
 	// The bodies are empty unless they were asked for. The response is the latest attempt's.

@@ -40,8 +40,11 @@ func (s *Service) StartBulk(ctx context.Context, r wire.BulkRequest) (wire.Bulk,
 		ID: call.NewID(), Kind: r.Kind, CreatedAt: now, UpdatedAt: now, ShownAt: now, Actor: auth.From(ctx).Name,
 		Note: r.Note, Filter: r.Values().Encode(), AllowDuplicate: r.AllowDuplicate != nil && *r.AllowDuplicate,
 	}
+	if err := s.attachProgram(ctx, &b, r); err != nil {
+		return wire.Bulk{}, err
+	}
 	if r.DryRun {
-		return read(ctx, s, model.Operator, func(ctx context.Context) (wire.Bulk, error) { return s.preview(ctx, b, r.CallFilter) })
+		return read(ctx, s, model.Operator, func(ctx context.Context) (wire.Bulk, error) { return s.previewFixes(ctx, b, r) })
 	}
 	s.creating.Lock()
 	defer s.creating.Unlock()
@@ -49,7 +52,7 @@ func (s *Service) StartBulk(ctx context.Context, r wire.BulkRequest) (wire.Bulk,
 	if r.Preview != nil && authorize(ctx, model.Operator) == nil {
 		return s.startPreviewed(ctx, b, r)
 	}
-	if first, repeated := s.repeatOf(ctx, b); repeated {
+	if first, repeated := s.repeatOf(ctx, b, r.JQ); repeated {
 		return s.Bulk(ctx, first)
 	}
 	return s.start(ctx, b, func(ctx context.Context, b model.Bulk) error {
@@ -80,6 +83,9 @@ func (s *Service) start(ctx context.Context, b model.Bulk, begin func(context.Co
 	if b.AllowDuplicate {
 		params.Set("allow_duplicate", "true")
 	}
+	if b.Edited {
+		params.Set("edited", "true")
+	}
 	entry := model.AuditEntry{ID: b.ID, Action: model.ActionOf[b.Kind], Target: b.ID.String(), API: filter.API, Note: b.Note, Params: params.Encode()}
 	err := s.act(ctx, model.Operator, entry, func(ctx context.Context, e *model.AuditEntry) error {
 		e.Result = model.ResultPending
@@ -97,11 +103,11 @@ func (s *Service) start(ctx context.Context, b model.Bulk, begin func(context.Co
 }
 
 // repeatOf finds the running bulk action that the same person has only just asked for.
-func (s *Service) repeatOf(ctx context.Context, b model.Bulk) (uuid.UUID, bool) {
+func (s *Service) repeatOf(ctx context.Context, b model.Bulk, program *string) (uuid.UUID, bool) {
 	active, _ := read(ctx, s, model.Operator, s.o.Admin.ActiveBulks) // the act that follows reports any error
 	i := slices.IndexFunc(active, func(first model.Bulk) bool {
 		return first.Phase == model.BulkRunning && time.Since(first.CreatedAt) < doubleClick && first.Actor == b.Actor &&
-			first.Kind == b.Kind && first.AllowDuplicate == b.AllowDuplicate && first.Filter == b.Filter
+			first.Kind == b.Kind && first.AllowDuplicate == b.AllowDuplicate && first.Filter == b.Filter && s.sameProgram(first, program)
 	})
 	if i < 0 {
 		return uuid.Nil, false

@@ -55,6 +55,10 @@ func (s *Service) startPreviewed(ctx context.Context, b model.Bulk, r wire.BulkR
 	if started {
 		return s.Bulk(ctx, shown.ID)
 	}
+	if r.JQ != nil && !s.sameProgram(shown, r.JQ) {
+		return wire.Bulk{}, wire.Invalid("jq", "is not as in the preview; leave it out, or preview again")
+	}
+	b.Edited, b.Program = shown.Edited, shown.Program
 	b.ID, b.ShownAt, b.Filter, b.Note = shown.ID, shown.ShownAt, shown.Filter, cmp.Or(r.Note, shown.Note)
 	if r.AllowDuplicate == nil {
 		b.AllowDuplicate = shown.AllowDuplicate

@@ -115,7 +115,7 @@ func showBulk(ctx context.Context, b model.Bulk, n model.BulkCounts) wire.Bulk {
 	shown := wire.Bulk{
 		ID: b.ID, Kind: b.Kind, State: bulkStates[b.Phase], Filter: showFilter(ctx, filterOf(b)), Actor: b.Actor, Note: b.Note,
 		AllowDuplicate: b.AllowDuplicate, CreatedAt: b.CreatedAt, UpdatedAt: b.UpdatedAt, Matched: n.Total(), BulkCounts: showCounts(n),
-		StoppedBy: b.StoppedBy,
+		StoppedBy: b.StoppedBy, Edited: b.Edited,
 	}
 	if shown.State == wire.BulkStopped {
 		shown.Unsent = n[model.BulkMatched] + n[model.BulkWithdrawn]

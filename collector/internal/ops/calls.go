@@ -118,6 +118,11 @@ func (s *Service) detail(ctx context.Context, id uuid.UUID, payloads bool) (d wi
 	if err := s.showWait(ctx, &d); err != nil {
 		return d, err
 	}
+	if d.Reason == call.ReasonEdited {
+		if err := s.linkChild(ctx, &d); err != nil {
+			return d, err
+		}
+	}
 	if d.Twins, err = s.twins(ctx, model.Key{ID: id, Workload: d.Workload}); err != nil {
 		return d, err
 	}
@@ -240,6 +245,8 @@ func explainRefusal(err error) error {
 		return conflict(wire.CodeNotSealed, "No copy of the request was kept, so it cannot be sent again.")
 	case errors.Is(err, lifecycle.ErrUnmatched):
 		return conflict(wire.CodeNotSealed, "The request is kept, but no API in the policy matches it any more. List its address again, then retry it.")
+	case errors.Is(err, lifecycle.ErrEdited):
+		return conflict(wire.CodeEdited, "The call, or a twin of it, has been replaced by an edited copy.")
 	case errors.Is(err, lifecycle.ErrUnderWay):
 		return conflict(wire.CodeUnderWay, "A retry of this call is already under way.")
 	}

@@ -34,7 +34,7 @@ func showCall(c model.Call, withBodies bool) wire.Call {
 	shown := wire.Call{
 		ID: c.ID, API: c.API, Partition: c.Partition, Owner: c.Owner, Workload: c.Workload, Method: c.Method, URL: c.URL, Status: c.Status,
 		State: c.State, RetryCount: c.RetryCount, NextRetryAt: c.NextRetryAt, Outcome: c.Outcome, Reason: c.Reason,
-		TraceID: c.TraceID, DurationMS: c.DurationMS, CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt, DuplicateOf: c.DuplicateOf,
+		TraceID: c.TraceID, DurationMS: c.DurationMS, CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt, DuplicateOf: c.DuplicateOf, ParentID: c.ParentID,
 	}
 	shown.Endpoint = c.Endpoint
 	if withBodies {

@@ -17,7 +17,7 @@ var ruleFiles embed.FS
 var rules = template.Must(template.ParseFS(ruleFiles, "sql/*.sql"))
 
 // SelectRecords begins a query for CallsOf.Records.
-const SelectRecords = "SELECT *, duplicate_of, partition, received_at FROM records"
+const SelectRecords = "SELECT *, duplicate_of, parent_id, partition, received_at FROM records"
 
 // Endpoint is SQL for the endpoint of a record, from its url and method.
 var Endpoint = render("endpoint.sql", struct{}{})

@@ -22,6 +22,7 @@ var functions = template.FuncMap{
 	"callsPath":   func(f wire.CallFilter) string { return "/calls?" + f.Values().Encode() },
 	"bulkPath":    wire.BulkPath,
 	"listedPath":  listedPath,
+	"fixPath":     fixPath,
 	"previewPath": previewPath,
 	"text":        func(s *string) string { return *cmp.Or(s, new("")) },
 	"count":       count,

@@ -46,6 +46,7 @@ func (f frame) IsAdmin() bool    { return f.User.Role.Allows(model.Admin) }
 // a link cannot put words of its own in the console's mouth.
 var notices = map[string]string{
 	"retry":     "Retry requested.",
+	"fix":       "The copy is on its way, in place of the original.",
 	"cancel":    "The call is cancelled.",
 	"too_late":  wire.MayBeTooLate,
 	"pause":     "Retries are paused. Live calls still go through.",

@@ -55,6 +55,7 @@ func New(log *slog.Logger, service *ops.Service, authenticator *auth.Authenticat
 	private.Handle("GET /restore", c.page("", c.restore))
 	private.Handle("POST /restore/release", c.action(c.releaseRestore))
 	private.Handle("POST /tokens/{name}/reinstate", c.action(c.reinstateToken))
+	c.mountFixes(private)
 	c.mountErasures(private)
 	private.Handle("GET /audit", c.page("audit", c.audit))
 	private.Handle("GET /agents", c.page("agents", c.agents))

@@ -22,6 +22,7 @@ type BulkRequest struct {
 	Preview        *uuid.UUID     `json:"preview,omitempty" doc:"The id that a dry run returned. Starts exactly that, once."`
 	Note           string         `json:"note,omitempty"`
 	AllowDuplicate *bool          `json:"allow_duplicate,omitempty" doc:"Also send, once each, the calls that the API may already have applied. Default: as in the preview, or else false."`
+	JQ             *string        `json:"jq,omitempty" doc:"A jq program that fixes each body. Copies are sent in place of the calls."`
 	DryRun         bool           `json:"dry_run,omitempty" doc:"Count, and change nothing."`
 }
 
@@ -55,6 +56,8 @@ type Bulk struct {
 	Matched        int64          `json:"matched"`
 	BulkCounts
 	IfAllowed *BulkCounts `json:"with_allow_duplicate,omitempty" doc:"In a preview of a retry without allow_duplicate: the counts with it."`
+	Edited    bool        `json:"edited" doc:"It sends copies that a jq program has fixed."`
+	Fixes     []Fix       `json:"fixes,omitempty" doc:"In a preview with jq: a few calls' changes, and a few that cannot be fixed."`
 	Estimated bool        `json:"estimated,omitempty" doc:"A large preview: queued and the skipped counts are scaled up from its newest calls."`
 	StoppedBy string      `json:"stopped_by,omitempty"`
 	Unsent    int64       `json:"unsent" doc:"The calls that a stop came in time for: withdrawn, or never reached."`

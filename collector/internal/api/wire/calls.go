@@ -29,6 +29,7 @@ type Call struct {
 	CreatedAt   time.Time      `json:"created_at"`
 	UpdatedAt   time.Time      `json:"updated_at"`
 	Match       *Match         `json:"match,omitempty" doc:"In a search with q, the first place that matched."`
+	ParentID    *uuid.UUID     `json:"parent_id" doc:"The call that this one is an edited copy of."`
 	DuplicateOf *uuid.UUID     `json:"duplicate_of" doc:"The other call of the same operation, if this is a twin."`
 	Bodies
 }
@@ -53,6 +54,7 @@ type CallDetail struct {
 	Unsafe      bool         `json:"unsafe" doc:"The API may already have applied this write, or will be sent its twin."`
 	Superseded  bool         `json:"superseded" doc:"A newer write has replaced this one."`
 	Behind      *Behind      `json:"behind" doc:"What a waiting call is behind, by retry.order_by."`
+	ChildID     *uuid.UUID   `json:"child_id" doc:"The edited copy that has replaced it."`
 	CanCancel   bool         `json:"can_cancel" doc:"It can be given up or, if it has ended, dismissed."`
 	Attempts    []Attempt    `json:"attempts" nullable:"false" doc:"Oldest first; the first is the application's own."`
 	Twins       []Call       `json:"twins" nullable:"false" doc:"The other calls of its operation, oldest first; 50 at most."`
@@ -116,6 +118,7 @@ type Action struct {
 type Acted struct {
 	Call
 	AuditID uuid.UUID `json:"audit_id"`
+	Fix     *Fix      `json:"fix,omitempty" doc:"With jq: what changes."`
 	Warning string    `json:"warning,omitempty" doc:"Set when a cancel came while an attempt was on its way."`
 }
 

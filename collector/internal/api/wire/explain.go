@@ -47,6 +47,8 @@ var explanations = map[call.Reason]Explanation{
 	call.ReasonRetryFailed:  {"The retry that someone asked for failed too.", byHand},
 	call.ReasonMaxRetries:   {"It used all of retry.max_retries.", byHand},
 	call.ReasonMaxAge:       {"It was still undelivered after retry.max_age.", byHand},
+	call.ReasonEdited:       {"Someone fixed its body, and a copy has taken its place.", "It is never sent. Follow the copy."},
+	call.ReasonCopyUnsent:   {"It is a fixed copy of another call, and was taken back before it was sent.", byHand},
 	call.ReasonErased:       {"An admin erased a person's data from it before it was delivered.", cannotResend},
 	call.ReasonCancelled:    {"Someone cancelled it.", byHand},
 }

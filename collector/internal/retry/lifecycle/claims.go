@@ -45,6 +45,10 @@ func Release(claim model.Claim, cause call.Cause, now time.Time, wait time.Durat
 func (h *History) Attribute(row *model.Row, claim model.Claim, p *policy.Policy) {
 	row.API, row.Workload, row.Attempt, row.RequestID = h.Origin.API, h.Origin.Workload, claim.Attempt, h.askBehind(claim)
 	row.Partition = h.Origin.Partition
+	// An edit can take away what made a field a secret to its agent. The copy's first record has the body.
+	if h.Origin.Cause == call.CauseEdited {
+		row.Request.Body, row.Request.Truncated = nil, false
+	}
 	if api := p.API(row.API); api != nil {
 		row.Owner = api.Owner
 	}

@@ -33,6 +33,7 @@ func Fold(facts []model.Fact) (History, bool) {
 	h.foldAttempts(claims)
 	h.foldRenewals(facts)
 	h.foldEnd(facts, claims)
+	h.foldEdits(facts, claims)
 	h.foldErasure(facts)
 	return h, true
 }

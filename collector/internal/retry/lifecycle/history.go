@@ -35,10 +35,11 @@ type History struct {
 	moved        model.Move // the latest
 	turn         model.Turn // the latest
 	nextRound    uint32
-	automatic    bool      // retries follow by themselves in this round
-	ended        *ending   // of the round
-	erased       bool      // its request is gone, or about to be
-	decidedAt    time.Time // of a person's latest request or cancel
+	automatic    bool        // retries follow by themselves in this round
+	ended        *ending     // of the round
+	children     []uuid.UUID // the edited copies that replace it; more than one only while edits race
+	erased       bool        // its request is gone, or about to be
+	decidedAt    time.Time   // of a person's latest request or cancel
 	remindedAt   time.Time
 	renewedAt    time.Time       // when max_age last began again, for want of the sealing key
 	presumed     uuid.UUID       // a lapsed claim whose result may yet arrive

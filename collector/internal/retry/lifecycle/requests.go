@@ -58,6 +58,8 @@ func (c *Call) Admit(ask Ask, api *policy.API, now time.Time) ([]model.Fact, err
 	switch {
 	case c.Delivered():
 		return nil, ErrDelivered
+	case c.Child() != uuid.Nil:
+		return nil, ErrEdited
 	case !c.HasSealed || c.erased:
 		return nil, ErrNotSealed
 	case api == nil:

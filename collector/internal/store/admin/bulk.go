@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	bulkColumns = "id, phase, created_at, updated_at, actor, note, filter, allow_duplicate, kind, shown_at, stopped_by"
+	bulkColumns = "id, phase, created_at, updated_at, actor, note, filter, allow_duplicate, kind, shown_at, stopped_by, edited, program"
 	allBulks    = "(SELECT " + bulkColumns + " FROM bulk_retries FINAL UNION ALL SELECT " + bulkColumns + " FROM bulk_actions FINAL)"
 )
 
@@ -31,7 +31,7 @@ func (a *Admin) StartBulk(ctx context.Context, b model.Bulk, matching store.Subq
 
 // PutBulk stores a bulk action in its phase.
 func (a *Admin) PutBulk(ctx context.Context, b model.Bulk) error {
-	if b.Kind == model.KindRetry {
+	if b.Kind == model.KindRetry && !b.Edited {
 		return a.putBulkIn(ctx, "bulk_retries", b)
 	}
 	return a.putBulkIn(ctx, "bulk_actions", b)
@@ -40,7 +40,7 @@ func (a *Admin) PutBulk(ctx context.Context, b model.Bulk) error {
 func (a *Admin) putBulkIn(ctx context.Context, table string, b model.Bulk) error {
 	err := a.db.Insert(ctx, "INSERT INTO "+table+" ("+bulkColumns+")", 1, func(batch driver.Batch, _ int) error {
 		return batch.Append(b.ID, uint8(b.Phase), b.CreatedAt, b.UpdatedAt, b.Actor, b.Note, b.Filter, b.AllowDuplicate,
-			string(b.Kind), b.ShownAt, b.StoppedBy)
+			string(b.Kind), b.ShownAt, b.StoppedBy, b.Edited, b.Program)
 	})
 	if err != nil {
 		return fmt.Errorf("store the bulk action: %w", err)
@@ -81,7 +81,7 @@ func (a *Admin) bulksWhere(ctx context.Context, from, condition string, args ...
 	rows, err := a.db.Query(ctx, "SELECT "+bulkColumns+" FROM "+from+" WHERE "+condition+" SETTINGS select_sequential_consistency = 1", args...)
 	all, err := store.Collect(rows, err, func(row driver.Rows, b *model.Bulk) error {
 		return row.Scan(&b.ID, (*uint8)(&b.Phase), &b.CreatedAt, &b.UpdatedAt, &b.Actor, &b.Note, &b.Filter, &b.AllowDuplicate,
-			(*string)(&b.Kind), &b.ShownAt, &b.StoppedBy)
+			(*string)(&b.Kind), &b.ShownAt, &b.StoppedBy, &b.Edited, &b.Program)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read bulk actions: %w", err)

@@ -20,14 +20,14 @@ func (a *Archive) Calls(ctx context.Context, ids []uuid.UUID, withBodies bool) (
 		Records: store.SelectRecords + " WHERE attempt = 0 AND " + store.AmongIDs + " LIMIT 1 BY id, workload", Among: store.AmongIDs, Bodies: withBodies,
 	}
 	query := `SELECT id, api, owner, workload, method, url, status, state, retry_count, next_retry_at, outcome, reason, trace_id,
-			duration_ms, created_at, updated_at, duplicate_of, partition, request_body, response_body, endpoint
+			duration_ms, created_at, updated_at, duplicate_of, parent_id, partition, request_body, response_body, endpoint
 		FROM (` + among.SQL() + `) ORDER BY created_at DESC, id DESC, received_at`
 	calls, err := store.QueryByIDs(ctx, a.db, query, ids, func(row driver.Rows, c *model.Call) error {
 		var status uint16
 		var retries uint32
 		err := row.Scan(&c.ID, &c.API, &c.Owner, &c.Workload, &c.Method, &c.URL, &status, (*string)(&c.State), &retries,
 			&c.NextRetryAt, (*string)(&c.Outcome), (*string)(&c.Reason), &c.TraceID, &c.DurationMS, &c.CreatedAt, &c.UpdatedAt,
-			&c.DuplicateOf, (*string)(&c.Partition), &c.RequestBody, &c.ResponseBody, &c.Endpoint)
+			&c.DuplicateOf, &c.ParentID, (*string)(&c.Partition), &c.RequestBody, &c.ResponseBody, &c.Endpoint)
 		c.Status, c.RetryCount = int(status), int(retries)
 		return err
 	})

@@ -118,6 +118,7 @@ var recordColumns = []recordColumn{
 	column("sdk_retry", func(r *model.Row) bool { return r.Identity.Repeat }),
 	column("partition", func(r *model.Row) string { return string(r.Partition) }),
 	column("order_key", func(r *model.Row) uuid.UUID { return uuid.UUID(r.OrderKey) }),
+	column("parent_id", func(r *model.Row) *uuid.UUID { return store.Nullable(&r.ParentID) }),
 	column("duplicate_of", func(r *model.Row) *uuid.UUID { return store.Nullable(&r.DuplicateOf) }),
 }
 

@@ -30,6 +30,7 @@ SELECT
     r.has_sealed AS retryable,
     coalesce(s.duplicate_of, r.duplicate_of) AS duplicate_of,
     r.partition AS partition,
+    r.parent_id AS parent_id,
     r.received_at AS received_at
 FROM ({{.Records}}) AS r
 LEFT JOIN (SELECT *, duplicate_of FROM call_states FINAL WHERE {{.Among}}) AS s

@@ -22,9 +22,10 @@ CREATE OR REPLACE VIEW calls (
     retryable Bool COMMENT 'The exact request is kept, sealed, so it can be sent again',
     duplicate_of Nullable(UUID) COMMENT 'The other call of the same operation, if this is a twin',
     partition String COMMENT 'The account, by partition_by. One made from a secret is a short hash',
-    endpoint String COMMENT 'The path of the URL, with its ids shown as placeholders'
+    endpoint String COMMENT 'The path of the URL, with its ids shown as placeholders',
+    parent_id Nullable(UUID) COMMENT 'The call that this one is an edited copy of'
 ) AS SELECT id, api, owner, workload, method, url, request_body, response_body, status, state, retry_count, next_retry_at,
-    outcome, reason, trace_id, created_at, updated_at, unlisted, duration_ms, retryable, duplicate_of, partition, endpoint
+    outcome, reason, trace_id, created_at, updated_at, unlisted, duration_ms, retryable, duplicate_of, partition, endpoint, parent_id
 FROM ({{.Calls}})
 -- What is indexed is the same in every version of a row.
 SETTINGS join_use_nulls = 0, use_skip_indexes_if_final = 1{{if .ExactMode}}, use_skip_indexes_if_final_exact_mode = 0{{end}};

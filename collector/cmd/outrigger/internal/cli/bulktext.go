@@ -18,6 +18,9 @@ func writePreview(w io.Writer, b wire.Bulk) {
 		verb = "cancelled"
 	}
 	fmt.Fprintf(w, "%d matched; %s%d would be %s.\n", b.Matched, about, b.Queued, verb)
+	for _, fix := range b.Fixes {
+		writeFix(w, fix)
+	}
 	writeSkipped(w, b)
 	switch {
 	case b.Cancels() && b.Filter.AdmitsState(call.Retrying):

@@ -124,6 +124,12 @@ func writeCall(w io.Writer, d wire.CallDetail) {
 	}
 	t.row("Workload", d.Workload)
 	t.row("Trace", d.TraceID)
+	if d.ParentID != nil {
+		t.row("Copy of", d.ParentID.String())
+	}
+	if d.ChildID != nil {
+		t.row("Replaced by", d.ChildID.String())
+	}
 	if d.DuplicateOf != nil {
 		t.row("Twin of", d.DuplicateOf.String())
 	}

@@ -19,13 +19,17 @@ type retryCommand struct {
 	IDs            []uuid.UUID `arg:"" optional:"" name:"id" help:"The calls to retry. With none, the filters select a bulk retry."`
 	AllowDuplicate bool        `help:"Also send, once, a call that the API may already have applied."`
 	AllowOverwrite bool        `help:"Send, once, a call given by id that a newer write has superseded."`
+	JQ             *string     `name:"jq" placeholder:"PROGRAM" help:"Fix the body with a jq program, and send that copy in the call's place."`
 }
 
 func (c *retryCommand) Run(ctx context.Context) error {
 	if c.AllowOverwrite && len(c.IDs) == 0 {
 		return usagef("--allow-overwrite goes only with call ids")
 	}
-	request := wire.BulkRequest{Kind: model.KindRetry}
+	if c.JQ != nil && len(c.IDs) > 0 {
+		return c.fixEach(ctx)
+	}
+	request := wire.BulkRequest{Kind: model.KindRetry, JQ: c.JQ}
 	if c.AllowDuplicate { // otherwise it is as in the preview
 		request.AllowDuplicate = &c.AllowDuplicate
 	}
