@@ -65,7 +65,7 @@ func newFixture(t testing.TB) fixture {
 	o.Fleet = fleet.New(fleet.Options{Log: o.Log, Policy: o.Policy, Redis: o.Redis})
 	o.Breakers, err = breakers.New(breakers.Options{Log: o.Log, Meter: r.Meter, Policy: o.Policy, Archive: o.Archive, Admin: o.Admin, Redis: o.Redis})
 	require.NoError(t, err)
-	o.Health, err = health.New(health.Options{Log: o.Log, Meter: r.Meter, Policy: o.Policy, Archive: o.Archive, Admin: o.Admin, Redis: o.Redis})
+	o.Health, err = health.New(health.Options{Log: o.Log, Meter: r.Meter, Policy: o.Policy, Archive: o.Archive, Redis: o.Redis})
 	require.NoError(t, err)
 	o.Faults, err = fault.NewWatcher(fault.Options{Policy: o.Policy, Agents: o.Fleet.Agents, Meter: r.Meter})
 	require.NoError(t, err)

@@ -52,19 +52,20 @@ func (c *Console) actOnPartition(r *http.Request) (next string, err error) {
 	}
 	name, partition, note := r.PathValue("name"), call.Partition(r.PostFormValue("partition")), r.PostFormValue("note")
 	done := r.PathValue("act")
+	var after wire.API
 	switch done {
 	case "pause":
-		_, err = c.ops.PausePartition(r.Context(), name, partition, note)
+		after, err = c.ops.PausePartition(r.Context(), name, partition, note)
 	case "resume":
-		_, err = c.ops.ResumePartition(r.Context(), name, partition, note)
+		after, err = c.ops.ResumePartition(r.Context(), name, partition, note)
 	case "breaker":
 		ask := wire.Override{State: r.PostFormValue("state"), Note: note, Partition: &partition}
 		if done = ask.State; done != "auto" {
 			ask.For = r.PostFormValue("for")
 		}
-		_, err = c.ops.Override(r.Context(), name, ask)
+		after, err = c.ops.Override(r.Context(), name, ask)
 	default:
 		err = wire.NewProblem(http.StatusNotFound, wire.CodeNotFound, "There is no form at this address.")
 	}
-	return backToAPI(r, "partition-"+done), err
+	return backToAPI(r, after, "partition-"+done), err
 }

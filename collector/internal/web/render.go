@@ -58,11 +58,14 @@ var notices = map[string]string{
 	"reinstate": "The token is accepted again.",
 	"stop":      "It is stopped.",
 
-	"partition-pause":  "The partition’s retries are paused. Its live calls still go through.",
-	"partition-resume": "The partition’s pause is lifted.",
-	"partition-open":   "The partition’s breaker is forced open.",
-	"partition-closed": "The partition’s breaker is forced closed.",
-	"partition-auto":   "The partition’s breaker decides for itself again.",
+	"partition-pause":          "The partition’s retries are paused. Its live calls still go through.",
+	"partition-resume":         "The partition’s pause is lifted.",
+	"partition-open":           "The partition’s breaker is forced open.",
+	"partition-closed":         "The partition’s breaker is forced closed.",
+	"already-partition-pause":  "Nothing changed: the partition was already paused, and that pause keeps its own note.",
+	"already-partition-resume": "Nothing changed: the partition had no pause of its own.",
+	"already-partition-auto":   "Nothing changed: the partition’s breaker had no override.",
+	"partition-auto":           "The partition’s breaker decides for itself again.",
 }
 
 // idleNotices are the notices of acts that found nothing to do.
