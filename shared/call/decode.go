@@ -117,6 +117,14 @@ func (r *Record) set(key []byte, v field) {
 		r.Unlisted = v.number != 0
 	case attrDuration:
 		r.Duration = time.Duration(v.number)
+	case attrFirstByte:
+		r.FirstByte = time.Duration(v.number)
+	case attrEndpoint:
+		r.Endpoint = string(v.data)
+	case attrLabels:
+		r.Labels = Pairs(v.data)
+	case attrExtracted:
+		r.Fields = Pairs(v.data)
 	case attrMethod:
 		r.Method = string(v.data)
 	case attrURL:

@@ -22,6 +22,7 @@ func fullRecord() call.Record {
 		Sealed: []byte{1, 0xff}, TraceID: [16]byte{1}, SpanID: [8]byte{2}, Transition: call.Transition{From: "a", To: "b", Reason: "c", OfPartition: true},
 		Identity:    call.Identity{Resource: call.Hash{1}, Fields: []uint64{2, 1 << 63}, Operation: call.Hash{3}, Content: call.Hash{0xff}, Repeat: true},
 		DuplicateOf: call.NewID(), Partition: "shop-7", OrderKey: call.Hash{4},
+		FirstByte: time.Millisecond, Endpoint: "refund", Labels: "team=a\n", Fields: "model=b\n",
 	}
 }
 

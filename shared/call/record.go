@@ -28,6 +28,12 @@ type Record struct {
 	Unlisted bool
 	Start    time.Time
 	Duration time.Duration
+	// FirstByte is the time from Start to the reply's header, or to the first byte of a stream's body; 0 with no reply.
+	FirstByte time.Duration
+
+	Endpoint string // the name that the policy gave it, if it gave one
+	Labels   Pairs
+	Fields   Pairs // what record.extract kept of the reply
 
 	Method   string
 	URL      string // any bytes

@@ -142,6 +142,7 @@ const (
 	HeaderCallID      = "Outrigger-Call-Id"
 	HeaderRetry       = "Outrigger-Retry"
 	HeaderDuplicateOf = "Outrigger-Duplicate-Of"
+	HeaderLabels      = "Outrigger-Labels"
 	HeaderResult      = "Outrigger-Result"
 )
 

@@ -28,6 +28,28 @@ func Of(header http.Header) []string {
 	return slices.DeleteFunc(named, func(encoding string) bool { return encoding == "identity" })
 }
 
+// Stream reads a body of any length, with a window of up to 16 MiB. It must be closed.
+func Stream(open func() io.Reader, encoding string) (io.ReadCloser, error) {
+	switch encoding {
+	case "gzip", "x-gzip":
+		return gzip.NewReader(open())
+	case "deflate":
+		if reader, err := zlib.NewReader(open()); err == nil {
+			return reader, nil
+		}
+		return flate.NewReader(open()), nil
+	case "br":
+		return io.NopCloser(brotli.NewReader(open())), nil
+	case "zstd":
+		decoder, err := zstd.NewReader(open(), zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxMemory(1<<zstdMaxBits))
+		if err != nil {
+			return nil, err
+		}
+		return decoder.IOReadCloser(), nil
+	}
+	return nil, ErrUnknown
+}
+
 // Inflate appends at most limit+1 plain bytes to dst. With an error it returns
 // as much as it could read. The encoding is in lower case. The memory it uses
 // follows the limit, whatever window the body declares.

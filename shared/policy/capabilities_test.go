@@ -24,6 +24,8 @@ apis:
     retry: {partial_put: true, mode: fail_and_queue, order_by: [url]}
     transforms: [{plugin: tag, phase: response, headers_only: true}]
     health: {path: /v1}
+    endpoints: [{name: refund, retry: {max_retries: 1}}]
+    record: {extract: {id: "json:id"}}
     outcomes: [{methods: [POST], path: "/v1/*", error_code: [busy], retry_after: 5s, outcome: transient}]
 `), nil)
 	require.NoError(t, err)

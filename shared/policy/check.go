@@ -44,6 +44,7 @@ func (r *reader) checkFile() {
 func (r *reader) checkAPI(api *API, key string) {
 	r.checkOutcomes(api.Outcomes, key)
 	r.checkSelectors(api, key)
+	r.checkEndpoints(api, key)
 	if (api.TLS.CertFile == "") != (api.TLS.KeyFile == "") {
 		r.fail(key+".tls", "a client certificate needs both cert_file and key_file")
 	}

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"reflect"
+	"strings"
 	"time"
 
 	"github.com/outrigger-io/outrigger/shared/call"
@@ -75,7 +76,7 @@ func unlistedFrom(defaults API) API {
 	api.Breaker.Mode = Observe
 	api.PartitionBy, api.Limit, api.Retry = nil, Defaults().Limit, Defaults().Retry
 	api.Health.Interval, api.Health.URL, api.Health.Path = 0, "", ""
-	api.Record.Bodies, api.Record.Seal = BodiesNone, false
+	api.Record.Bodies, api.Record.Seal, api.Record.Extract = BodiesNone, false, nil
 	api.Transforms = nil
 	return api
 }
@@ -98,6 +99,9 @@ var misplaced = map[string]string{
 	"defaults.name":                     ownKey,
 	"defaults.title":                    ownKey,
 	"defaults.match":                    ownKey,
+	"defaults.endpoints":                ownKey,
+	"unlisted.endpoints":                listedKey,
+	"unlisted.record.extract":           listedKey,
 	"unlisted.name":                     ownKey,
 	"unlisted.title":                    ownKey,
 	"unlisted.match":                    ownKey,
@@ -115,6 +119,14 @@ var misplaced = map[string]string{
 	"unlisted.record.bodies":            listedKey,
 	"unlisted.record.max_body":          listedKey,
 	"unlisted.record.seal":              listedKey,
+}
+
+// whyMisplaced is empty for a key that belongs where it is.
+func whyMisplaced(key string) string {
+	if parent, name, _ := strings.Cut(key, "].retry."); ofWholeAPI[name] != "" && strings.Contains(parent, ".endpoints[") {
+		return "is set for a whole API, because " + ofWholeAPI[name] + "; move it to the API's retry"
+	}
+	return misplaced[key]
 }
 
 const (

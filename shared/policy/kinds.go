@@ -23,6 +23,8 @@ var kinds = map[string]func(string) (string, error){
 	"header":     headerName,
 	"method":     method,
 	"selector":   selector,
+	"reply":      replySelector,
+	"endpoint":   endpointName,
 	"proxy":      proxyURL,
 	"probe":      probeURL,
 	"sha256": func(text string) (string, error) {

@@ -51,11 +51,14 @@ type API struct {
 	Outcomes    []OutcomeRule `json:"outcomes" doc:"The first rule whose conditions all hold decides a reply's outcome."`
 	Breaker     Breaker       `json:"breaker" doc:"When calls fail fast."`
 	Retry       Retry         `json:"retry" doc:"Which failed calls are sent again, and when."`
+	Endpoints   []Endpoint    `json:"endpoints,omitempty" doc:"The first entry that matches names a call, and may have its own retry settings."`
 	Health      Health        `json:"health" doc:"How the API is probed."`
 	Record      Record        `json:"record" doc:"What is kept of a call."`
 	Transforms  []Transform   `json:"transforms" doc:"Plugins run on every attempt, in order."`
 
 	probeURL string
+	variants map[string]*API // by the name of an endpoint that has its own retry
+	whole    *API            // set in a variant
 }
 
 // TLS names files on the agent's host, used towards the API.
@@ -204,6 +207,7 @@ type Record struct {
 	MaxBody    int64    `json:"max_body" max:"4MiB" unit:"bytes" doc:"How much of a body is kept."`
 	Redact     []string `json:"redact" is:"field" doc:"Header, query, JSON, form and XML names, added to the built-in list."`
 	Keep       []string `json:"keep" is:"field" doc:"Names taken off the built-in list."`
+	Extract    Extract  `json:"extract,omitempty" doc:"Names, each with the json:PATH or header:NAME of a value to keep from the reply."`
 	RedactPath bool     `json:"redact_path" doc:"For APIs whose path is the secret."`
 	Seal       bool     `json:"seal" doc:"false keeps nothing to retry from."`
 }

@@ -69,13 +69,16 @@ func (p Preset) layOver(api *API) {
 	}
 }
 
-// joinPreset restores the two lists of an entry that add up, where any other would replace.
+// joinPreset restores the lists of an entry that add up, where any other would replace.
 func (r *reader) joinPreset(api *API, key string) {
 	preset, defaults := api.Preset.API(), &r.file.Defaults
 	secrets := slices.Concat(defaults.Record.Redact, preset.Record.Redact, api.Record.Redact)
 	slices.Sort(secrets)
 	api.Record.Redact = slices.Compact(secrets)
 	r.settleCredentials(api, key)
+	if r.lines[key+".endpoints[0]"] != 0 {
+		api.Endpoints = slices.Concat(api.Endpoints, preset.Endpoints)
+	}
 
 	switch {
 	case r.lines[key+".outcomes[0]"] != 0:

@@ -23,6 +23,7 @@ type reader struct {
 	lookupEnv func(string) (string, bool)
 	file      *file
 	lines     map[string]int // of every key that the file sets
+	api       *API           // the one being read
 	problems  Problems
 	warnings  []Problem
 
@@ -91,6 +92,11 @@ func (r *reader) value(n *yaml.Node, v reflect.Value, key string, tag reflect.St
 		r.list(n, v, key, tag)
 	case v.Type() == reflect.TypeFor[Selector]() && n.Kind == yaml.MappingNode && len(n.Content) == 2: // a space after its colon
 		r.scalar(&yaml.Node{Kind: yaml.ScalarNode, Value: n.Content[0].Value + ":" + n.Content[1].Value}, v, key, tag)
+	case v.Type() == reflect.TypeFor[Extract]():
+		v.Set(reflect.ValueOf(r.extract(n, v.Interface().(Extract), key)))
+	case v.Type() == reflect.TypeFor[*Retry](): // an endpoint's
+		v.Set(reflect.ValueOf(new(r.api.Retry)))
+		r.section(n, v.Elem(), key)
 	case v.Kind() == reflect.Map:
 		v.Set(reflect.ValueOf(r.headers(n, key)))
 	case v.Kind() == reflect.Pointer:
@@ -168,6 +174,9 @@ func keyOf(field reflect.StructField) string {
 func (r *reader) section(n *yaml.Node, v reflect.Value, key string) {
 	before := len(r.problems)
 	entries := r.entries(n, key)
+	if api, ok := v.Addr().Interface().(*API); ok {
+		r.api = api
+	}
 	var known, missing []string
 	for i := range v.NumField() {
 		field := v.Type().Field(i)
@@ -182,7 +191,7 @@ func (r *reader) section(n *yaml.Node, v reflect.Value, key string) {
 		}
 		if at := slices.IndexFunc(entries, func(e entry) bool { return e.key.Value == name }); at >= 0 {
 			r.lines[child] = entries[at].key.Line
-			if why := misplaced[child]; why != "" {
+			if why := whyMisplaced(child); why != "" {
 				r.fail(child, "%s", why)
 				continue
 			}

@@ -78,6 +78,7 @@ func (p *Policy) compile() error {
 				rule.fields, _ = decodeJSON(rule.JSON) // valid: encoding/json wrote or checked it
 			}
 		}
+		api.compileEndpoints()
 	}
 	if p.version == "" {
 		sum := sha256.Sum256(p.Encode())
@@ -139,10 +140,10 @@ func originOf(api *API) string {
 const wireFormat = 2
 
 // format is the lowest that holds the policy. An outcome rule that lost a condition
-// would match too much, and could have applied writes sent again.
+// would match too much, and could have applied writes sent again. So could an endpoint that lost its retry settings.
 func (p *Policy) format() int {
 	narrowed := func(r OutcomeRule) bool { return len(r.Methods) > 0 || r.Path != "" || len(r.ErrorCode) > 0 }
-	uses := func(api *API) bool { return slices.ContainsFunc(api.Outcomes, narrowed) }
+	uses := func(api *API) bool { return slices.ContainsFunc(api.Outcomes, narrowed) || api.retriesByEndpoint() }
 	if uses(p.Unlisted) || slices.ContainsFunc(p.APIs, uses) {
 		return wireFormat
 	}

@@ -70,6 +70,9 @@ func describe(v reflect.Value, key string, tag reflect.StructTag) *schema {
 		s.Type, s.Pattern = types{"string", "integer"}, statusForm.String()
 	case t == reflect.TypeFor[json.RawMessage]() || t.Kind() == reflect.Map:
 		s.Type = types{"object"}
+	case t == reflect.TypeFor[*Retry](): // an endpoint's, whose defaults are its API's
+		s.describeFields(reflect.Zero(t.Elem()), key)
+		s.forgetDefaults()
 	case t.Kind() == reflect.Struct:
 		s.describeFields(v, key)
 	case t.Kind() == reflect.Slice:
@@ -95,7 +98,7 @@ func (s *schema) describeFields(v reflect.Value, key string) {
 	s.Type, s.Properties, s.Additional = types{"object"}, map[string]*schema{}, new(false)
 	for field, value := range v.Fields() {
 		name := keyOf(field)
-		if name == "" || misplaced[join(key, name)] != "" {
+		if name == "" || whyMisplaced(join(key, name)) != "" {
 			continue
 		}
 		s.Properties[name] = describe(value, join(key, name), field.Tag)
@@ -105,6 +108,13 @@ func (s *schema) describeFields(v reflect.Value, key string) {
 	}
 	if s.Properties["preset"] != nil { // which supplies what is required
 		s.Required, s.AnyOf = nil, []*schema{{Required: s.Required}, {Required: []string{"preset"}}}
+	}
+}
+
+func (s *schema) forgetDefaults() {
+	s.Default = nil
+	for _, child := range s.Properties {
+		child.forgetDefaults()
 	}
 }
 

@@ -12,15 +12,19 @@ var selectors = sync.Pool{New: func() any { return new(Redactor) }}
 
 // HidesSelected reports whether a record of the API would hide any of a value that a selector found.
 func HidesSelected(api *policy.API, by policy.Selector, value string) bool {
-	source, name := by.Parts()
-	if source == policy.FromHost {
+	if by == policy.Selector(policy.FromHost) {
 		return false
 	}
 	r, _ := selectors.Get().(*Redactor)
 	defer selectors.Put(r)
 	r.Reset(api.Record.Redact, api.Retry.RefreshHeaders)
 	r.Keep(api.Record.Keep)
+	return r.HidesSelected(api, by, value)
+}
 
+// HidesSelected also knows the values that the redactor has learned from its call.
+func (r *Redactor) HidesSelected(api *policy.API, by policy.Selector, value string) bool {
+	source, name := by.Parts()
 	text := []byte(value)
 	hidden := false
 	switch source {

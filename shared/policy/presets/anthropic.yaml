@@ -1,4 +1,4 @@
-# Source: anthropic-sdk-typescript, src/client.ts.
+# Source: anthropic-sdk-typescript, src/client.ts and src/resources/messages.
 name: anthropic
 match: ["https://api.anthropic.com"]
 partition_by: [credential]
@@ -14,5 +14,14 @@ retry:
   timeout: 10m # as in the SDK
   rate: 5
 health: {path: /v1/models}
+endpoints:
+  - {name: messages, method: POST, path: "*/v1/messages"}
 record:
+  # A stream's message_start has the model and the input. Each message_delta has totals so far, so the last one stands.
+  extract:
+    model: ["json:model", "json:message.model"]
+    input_tokens: ["json:usage.input_tokens", "json:message.usage.input_tokens"] # without those of the cache
+    output_tokens: ["json:usage.output_tokens", "json:message.usage.output_tokens"]
+    cache_read_tokens: ["json:usage.cache_read_input_tokens", "json:message.usage.cache_read_input_tokens"]
+    cache_write_tokens: ["json:usage.cache_creation_input_tokens", "json:message.usage.cache_creation_input_tokens"]
   redact: [x-api-key, authorization_token]

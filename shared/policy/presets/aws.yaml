@@ -30,6 +30,9 @@ outcomes:
   - {methods: [POST, PUT], status: 200, header: {Content-Type: application/xml}, error_code: [InternalError, SlowDown, ServiceUnavailable], outcome: unknown}
 retry:
   idempotency: {header: "", add: false} # where AWS takes a client token, it is inside the body
+endpoints: # most services take every call as POST /
+  - {named_by: "header:X-Amz-Target"} # such as AmazonSQS.SendMessage
+  - {named_by: "query:Action"}
 health: {path: /} # probed once the entry's match names one endpoint
 record:
   redact: [X-Amz-Security-Token, X-Amz-Signature, X-Amz-Credential, SecretAccessKey, SessionToken, SecretString, SecretBinary, Plaintext, PrivateKeyPlaintext, KeyMaterial]

@@ -1,4 +1,4 @@
-# Sources: developers.openai.com/docs/guides/error-codes; openai-node, src/client.ts.
+# Sources: developers.openai.com/docs/guides/error-codes; openai-node, src/client.ts and src/resources.
 name: openai
 match: ["https://api.openai.com", "https://*.api.openai.com"]
 partition_by: [credential, "header:OpenAI-Organization", "header:OpenAI-Project"]
@@ -16,5 +16,18 @@ retry:
   timeout: 10m # as in the SDK
   rate: 5
 health: {path: /v1/models}
+endpoints:
+  - {name: chat, method: POST, path: "*/chat/completions"}
+  - {name: responses, method: POST, path: "*/responses"}
+  - {name: embeddings, method: POST, path: "*/embeddings"}
 record:
+  # Chat Completions, then Responses, then a stream of Responses. A stream of chat has usage only with stream_options.include_usage.
+  extract:
+    model: ["json:model", "json:response.model"]
+    input_tokens: ["json:usage.prompt_tokens", "json:usage.input_tokens", "json:response.usage.input_tokens"]
+    output_tokens: ["json:usage.completion_tokens", "json:usage.output_tokens", "json:response.usage.output_tokens"]
+    cached_tokens: # a part of input_tokens
+      - json:usage.prompt_tokens_details.cached_tokens
+      - json:usage.input_tokens_details.cached_tokens
+      - json:response.usage.input_tokens_details.cached_tokens
   redact: [client_secret]
