@@ -12,7 +12,7 @@ const day = 24 * time.Hour
 
 // Events lists every alert event.
 var Events = []Event{
-	RetriesPaused, RetriesResumed, BreakerOpened, BreakerClosed, PartitionsOpened, MaxedOut, Undelivered, Unmatched, Unauthorized, BacklogOld, OpenTimeBreach, RetentionShortened,
+	RetriesPaused, RetriesResumed, BreakerOpened, BreakerClosed, PartitionsOpened, MaxedOut, Undelivered, Unmatched, Unauthorized, BacklogOld, OpenTimeBreach, SLOBurn, SLOBreach, RetentionShortened,
 	PluginFault, CertificateRefused, PolicyRejected, StoreDown, AgentFault, KeyMissing, FaultCleared,
 }
 
@@ -77,7 +77,7 @@ func unlistedFrom(defaults API) API {
 	api.PartitionBy, api.Limit, api.Retry = nil, Defaults().Limit, Defaults().Retry
 	api.Health.Interval, api.Health.URL, api.Health.Path = 0, "", ""
 	api.Record.Bodies, api.Record.Seal, api.Record.Extract = BodiesNone, false, nil
-	api.Transforms = nil
+	api.Transforms, api.SLO = nil, SLO{}
 	return api
 }
 
@@ -114,6 +114,7 @@ var misplaced = map[string]string{
 	"unlisted.partition_by":             listedKey,
 	"unlisted.limit":                    listedKey,
 	"unlisted.retry":                    listedKey,
+	"unlisted.slo":                      listedKey,
 	"unlisted.health":                   listedKey,
 	"unlisted.transforms":               listedKey,
 	"unlisted.record.bodies":            listedKey,

@@ -53,6 +53,7 @@ type API struct {
 	Retry       Retry         `json:"retry" doc:"Which failed calls are sent again, and when."`
 	Endpoints   []Endpoint    `json:"endpoints,omitempty" doc:"The first entry that matches names a call, and may have its own retry settings."`
 	Health      Health        `json:"health" doc:"How the API is probed."`
+	SLO         SLO           `json:"slo,omitzero" doc:"The availability that the API is held to."`
 	Record      Record        `json:"record" doc:"What is kept of a call."`
 	Transforms  []Transform   `json:"transforms" doc:"Plugins run on every attempt, in order."`
 
@@ -260,6 +261,8 @@ const (
 	Unauthorized   Event = "unauthorized"
 	BacklogOld     Event = "backlog_old"
 	OpenTimeBreach Event = "open_time_breach"
+	SLOBurn        Event = "slo_burn"
+	SLOBreach      Event = "slo_breach"
 
 	PartitionsOpened   Event = "partitions_opened"
 	RetentionShortened Event = "retention_shortened"
