@@ -75,14 +75,6 @@ func TestConsole(t *testing.T) {
 		b.see("#apis", "CRM "+markup)
 		b.see("#apis", "sales-platform")
 		b.see("#unlisted", "/rates")
-		b.press("#unlisted [data-open]")
-		b.see("dialog[open] pre", "match:")
-		b.photograph("snippet")
-		// The word shows only briefly.
-		b.wait(`(d => (new MutationObserver(() => window.copied ||= d.textContent.includes("Copied"))
-			.observe(d, {subtree: true, childList: true}), true))(document.querySelector("dialog[open]"))`)
-		b.press("dialog[open] [data-copy]")
-		b.wait("window.copied")
 	})
 
 	b.step("filters live in the URL", func(b browser) {

@@ -39,6 +39,7 @@ func (s system) testRoutes(t *testing.T) {
 	tooLow := map[string]harness.REST{"operator": viewer, "admin": operator}
 	bodies := map[string]any{
 		"POST /erasures":        body{"value": "user-10"},
+		"POST /policy-checks":   body{"policy": "version: 1"},
 		"POST /restore/release": body{"id": noSuchID}, "POST /bulk-retries": body{}, "POST /bulk-cancels": body{},
 		"POST /tokens": body{"name": "x"}, "POST /apis/{name}/breaker": body{"state": "open"},
 	}
@@ -52,7 +53,7 @@ func (s system) testRoutes(t *testing.T) {
 		case strings.Contains(route, noSuchID), route == "GET /restore": // there has been none
 			do[problem](t, viewer, http.StatusNotFound, route, nil)
 		default:
-			require.NotContains(t, listsOf(do[body](t, viewer, http.StatusOK, route, nil)), nil, "%s has a null list", route)
+			require.NotContains(t, listsOf(do[body](t, viewer, http.StatusOK, route, request)), nil, "%s has a null list", route)
 		}
 	}
 	require.NotEmpty(t, served)

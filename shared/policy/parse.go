@@ -63,6 +63,7 @@ func Parse(name string, text []byte, lookupEnv func(string) (string, bool)) (*Po
 	}
 
 	p := &Policy{Unlisted: &f.Unlisted, Bypass: f.Bypass, Alerts: f.Alerts, Retention: f.Retention, warnings: r.warnings}
+	p.defaults = &f.Defaults
 	for i := range f.APIs {
 		api := &f.APIs[i]
 		if api.Title == "" {

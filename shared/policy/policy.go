@@ -27,6 +27,7 @@ type Policy struct {
 	version  string
 	workload string // set by ForWorkload
 	warnings []Problem
+	defaults *API
 	byName   map[string]*API
 	routes   routes
 	bypass   []hostPattern

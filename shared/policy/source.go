@@ -81,6 +81,7 @@ func (s *Source) Set(p *Policy) bool {
 	defer s.mu.Unlock()
 	s.err = nil
 	if p.Version() == s.Current().Version() {
+		s.current.Store(p) // its defaults may differ where no API shows it
 		return false
 	}
 	s.current.Store(p)

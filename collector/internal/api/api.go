@@ -43,6 +43,7 @@ func New(service *ops.Service, authenticator *auth.Authenticator) http.Handler {
 	r.access()
 	r.restores()
 	r.erasures()
+	r.policies()
 
 	return auth.Protect(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
 		id, err := authenticator.Identify(req)
@@ -73,6 +74,9 @@ func route[In, Out any](r routes, spec, id, summary string, handle func(context.
 	operation := huma.Operation{
 		Method: method, Path: wire.Prefix + path, OperationID: id, Summary: summary,
 		Tags: []string{strings.Split(path, "/")[1]}, MaxBodyBytes: maxBodyBytes,
+	}
+	if id == checkPolicy {
+		operation.MaxBodyBytes = maxPolicyBytes
 	}
 	if strings.HasPrefix(id, "create-") {
 		operation.DefaultStatus = http.StatusCreated

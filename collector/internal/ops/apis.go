@@ -21,12 +21,18 @@ type figures struct {
 	backlog     []model.QueueBacklog
 	undelivered map[string]int64
 	openPercent map[string]float64
+	listed      map[string]string // from sinceListed
 	trouble
 }
 
 func (s *Service) figures(ctx context.Context, p period) (f figures, _ error) {
 	g, ctx := errgroup.WithContext(ctx)
-	g.Go(func() (err error) { f.traffic, err = s.o.Archive.Traffic(ctx, p.from, p.to); return })
+	g.Go(func() (err error) {
+		if f.traffic, err = s.o.Archive.Traffic(ctx, p.from, p.to); err == nil {
+			f.listed, err = s.sinceListed(ctx, p, f.traffic)
+		}
+		return err
+	})
 	g.Go(func() (err error) { f.backlog, err = s.o.Ledger.Backlog(ctx); return })
 	g.Go(func() (err error) { f.undelivered, err = s.o.Archive.Undelivered(ctx); return })
 	g.Go(func() (err error) { f.openPercent, err = s.o.Archive.RecentOpenPercent(ctx); return })
@@ -62,7 +68,7 @@ func (s *Service) describeAll(f figures) []wire.API {
 	}
 	room := len(apis) + maxUnlisted
 	for _, t := range f.traffic {
-		if t.Unlisted && len(apis) < room {
+		if t.Unlisted && f.listed[t.API] == "" && len(apis) < room {
 			add(t.API)
 		}
 	}
@@ -122,7 +128,7 @@ func (s *Service) describe(name string, f figures) wire.API {
 	listed := current.API(name)
 	f.addTrouble(&api, listed != nil)
 	if listed == nil {
-		api.Breaker.Mode = string(current.Unlisted.Breaker.Mode)
+		api.Breaker.Mode, api.ListedAs = string(current.Unlisted.Breaker.Mode), f.listed[name]
 		return api
 	}
 	api.Title, api.Owner, api.Unlisted, api.Settings = listed.Title, listed.Owner, false, settingsOf(listed)

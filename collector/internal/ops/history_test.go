@@ -164,5 +164,7 @@ func TestABusyHostDoesNotHideAQuietOnesEndpoints(t *testing.T) {
 	require.NoError(t, err)
 	require.EqualValues(t, 10_000, overview.Unlisted[0].Endpoints[0].Calls, "the sample is full")
 	require.Equal(t, []wire.Endpoint{{Method: "POST", Path: "/invoices", Calls: 1}}, overview.Unlisted[1].Endpoints)
-	require.Contains(t, overview.Unlisted[1].Snippet, "http://billing:8080/*")
+	hosts, err := f.Unlisted(as(t, model.Viewer), time.Time{}, time.Time{})
+	require.NoError(t, err)
+	require.Contains(t, hosts[1].Snippet, "http://billing:8080/*")
 }

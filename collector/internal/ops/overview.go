@@ -28,7 +28,7 @@ func (s *Service) Overview(ctx context.Context, since, until time.Time) (Overvie
 				return err
 			}
 			o.APIs, o.Total = s.describeAll(f), total(f.traffic)
-			o.Unlisted, err = s.rankHosts(ctx, p, f.traffic)
+			o.Unlisted, err = s.rankHosts(ctx, p, f.traffic, f.listed)
 			return err
 		})
 		g.Go(func() error {

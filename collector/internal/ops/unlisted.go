@@ -2,11 +2,7 @@ package ops
 
 import (
 	"context"
-	"fmt"
-	"net/url"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
@@ -27,15 +23,23 @@ func (s *Service) Unlisted(ctx context.Context, since, until time.Time) ([]wire.
 		if err != nil {
 			return nil, err
 		}
-		return s.rankHosts(ctx, p, traffic)
+		listed, err := s.sinceListed(ctx, p, traffic)
+		if err != nil {
+			return nil, err
+		}
+		hosts, err := s.rankHosts(ctx, p, traffic, listed)
+		if err != nil {
+			return nil, err
+		}
+		return hosts, s.addSnippets(ctx, p, hosts)
 	})
 }
 
-func (s *Service) rankHosts(ctx context.Context, p period, traffic []model.APITraffic) ([]wire.Host, error) {
+func (s *Service) rankHosts(ctx context.Context, p period, traffic []model.APITraffic, listed map[string]string) ([]wire.Host, error) {
 	current, hosts := s.o.Policy.Current(), []wire.Host{}
 	var names []string
 	for _, t := range traffic {
-		if t.Unlisted && current.API(t.API) == nil && len(hosts) < maxUnlisted {
+		if t.Unlisted && current.API(t.API) == nil && listed[t.API] == "" && len(hosts) < maxUnlisted {
 			hosts, names = append(hosts, wire.Host{Name: t.API, Traffic: wire.Traffic(t.Traffic)}), append(names, t.API)
 		}
 	}
@@ -55,14 +59,13 @@ func (s *Service) rankHosts(ctx context.Context, p period, traffic []model.APITr
 		})
 	}
 	for i := range hosts {
-		host, sample := &hosts[i], ""
+		host := &hosts[i]
 		host.Endpoints = []wire.Endpoint{}
 		for _, e := range endpoints {
 			if e.API == host.Name {
-				host.Endpoints, sample = append(host.Endpoints, showEndpoint(e)), e.SampleURL
+				host.Endpoints = append(host.Endpoints, showEndpoint(e))
 			}
 		}
-		host.Snippet = snippet(host.Name, sample)
 	}
 	return hosts, nil
 }
@@ -80,21 +83,4 @@ func (s *Service) Endpoints(ctx context.Context, name string, since, until time.
 		}
 		return endpoints, err
 	})
-}
-
-var notInName = regexp.MustCompile(`[^a-z0-9.]+`)
-
-// snippet writes an entry for the policy's list of APIs.
-func snippet(host, sampleURL string) string {
-	origin := url.URL{Scheme: "https", Host: host}
-	if u, err := url.Parse(sampleURL); err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https") {
-		origin.Scheme, origin.Host = u.Scheme, u.Host
-	}
-	if origin.Scheme == "https" {
-		origin.Host = strings.TrimSuffix(origin.Host, ":443")
-	}
-	name := strings.Trim(notInName.ReplaceAllString(strings.ToLower(host), "-"), "-.")
-	// The policy would read ${NAME} from the collector's environment.
-	pattern := strings.ReplaceAll(origin.String(), "$", "%24") + "/*"
-	return fmt.Sprintf("  - name: %q\n    owner: your-team\n    match: [%q]\n", name, pattern)
 }

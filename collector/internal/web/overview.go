@@ -62,7 +62,7 @@ func summarize(apis []wire.API, p period) overviewPage {
 		page.Backlog += api.Backlog
 		if !api.Unlisted || api.Stranded {
 			page.APIs = append(page.APIs, apiRow{API: api, Period: p})
-		} else if api.Failing != nil {
+		} else if api.Failing != nil && api.ListedAs == "" {
 			page.FailingHosts = append(page.FailingHosts, api.Name)
 		}
 	}

@@ -51,6 +51,7 @@ func New(log *slog.Logger, service *ops.Service, authenticator *auth.Authenticat
 	private.Handle("POST /calls/{id}/retry", c.action(c.retry))
 	private.Handle("POST /calls/{id}/cancel", c.action(c.cancel))
 	private.Handle("GET /undelivered", c.page("undelivered", c.undelivered))
+	private.Handle("GET /suggest", c.page("suggest", c.suggest))
 	c.mountBulks(private)
 	private.Handle("GET /restore", c.page("", c.restore))
 	private.Handle("POST /restore/release", c.action(c.releaseRestore))

@@ -29,6 +29,7 @@ type API struct {
 	Failing   *Failing `json:"failing" doc:"Set while its latest attempts fail, whatever the breaker and the probes say."`
 	Stranded  bool     `json:"stranded" doc:"It has a backlog and has left the policy, so nothing sends those calls."`
 	NoAgent   []string `json:"no_agent,omitempty" doc:"The workloads whose backlog waits for an agent to connect."`
+	ListedAs  string   `json:"listed_as,omitempty" doc:"Of a host that is unlisted no longer: where its calls go now."`
 	Unchanged bool     `json:"unchanged,omitempty" doc:"In the answer to a pause, a resume or an override: it was so already."`
 }
 
@@ -139,7 +140,7 @@ type Host struct {
 	Name      string     `json:"name"`
 	Traffic   Traffic    `json:"traffic"`
 	Endpoints []Endpoint `json:"endpoints" nullable:"false" doc:"Its three most called. Unopened HTTPS shows as CONNECT."`
-	Snippet   string     `json:"snippet" doc:"An entry for the policy's apis list."`
+	Snippet   string     `json:"snippet" doc:"Its entries for the policy's apis list, as GET /suggestions gives them to a viewer."`
 }
 
 // Endpoint is a method and a path, with the ids in the path shown as {id}.

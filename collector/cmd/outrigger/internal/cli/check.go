@@ -21,10 +21,17 @@ type checkCommand struct {
 	SkipPlugins bool     `env:"OUTRIGGER_SKIP_PLUGINS" help:"Do not run the plugins to check their config."`
 	Match       []string `env:"OUTRIGGER_MATCH" sep:"none" placeholder:"URL" help:"Also say which API this URL belongs to. Repeatable."`
 	Workload    string   `env:"OUTRIGGER_WORKLOAD" placeholder:"NAME" help:"Show the policy as this workload gets it."`
+
+	Against againstFlag `group:"Connection" help:"Also ask a running collector what the policy would change, and exit 7 if anything is lost. Its URL may follow."`
+	Since   string      `group:"Connection" default:"7d" help:"With --against, the start of the traffic to try the policy on."`
+	remote
 }
 
 func (c *checkCommand) Run(ctx context.Context) error {
-	p, err := policy.Load(c.File)
+	if c.JSON && !c.Against.on {
+		return usagef("--json needs --against")
+	}
+	p, request, err := readCandidate(c.File)
 	if err != nil {
 		return listed(err)
 	}
@@ -35,6 +42,9 @@ func (c *checkCommand) Run(ctx context.Context) error {
 		if problems := c.checkPlugins(ctx, p); len(problems) > 0 {
 			return listed(problems)
 		}
+	}
+	if c.JSON {
+		return c.compare(ctx, request)
 	}
 	if c.Workload != "" {
 		p = p.ForWorkload(c.Workload)
@@ -47,6 +57,9 @@ func (c *checkCommand) Run(ctx context.Context) error {
 			return fmt.Errorf("--match %q is not a URL; write it like https://crm.example.com/v2/leads", text)
 		}
 		fmt.Printf("%s: %s\n", u.Redacted(), describeMatch(p, u))
+	}
+	if c.Against.on {
+		return c.compare(ctx, request)
 	}
 	return nil
 }

@@ -42,6 +42,7 @@ type root struct {
 	Token       tokenCommand       `cmd:"" group:"operate" help:"Create, list, revoke and reinstate tokens."`
 
 	Partitions partitionsCommand `cmd:"" group:"operate" help:"List an API's partitions that are open, held or owed calls."`
+	Suggest    suggestCommand    `cmd:"" group:"operate" help:"Print policy that is drawn from the recorded traffic."`
 
 	Completion completionCommand `cmd:"" help:"Print the completion script for a shell."`
 

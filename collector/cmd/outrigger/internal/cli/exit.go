@@ -20,6 +20,7 @@ const (
 	exitNotFound    = 4
 	exitRefused     = 5
 	exitUnavailable = 6
+	exitLoss        = 7
 	exitInterrupted = 130
 )
 

@@ -99,6 +99,9 @@ func writeAPIs(w io.Writer, apis ...wire.API) {
 		if a.Unlisted {
 			owner = "(unlisted)"
 		}
+		if a.ListedAs != "" {
+			owner = "(now " + a.ListedAs + ")"
+		}
 		if a.Stranded {
 			owner = "(left the policy)"
 		}

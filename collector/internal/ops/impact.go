@@ -1,0 +1,81 @@
+package ops
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/impact"
+	"github.com/outrigger-io/outrigger/collector/internal/model"
+	"github.com/outrigger-io/outrigger/shared/policy"
+)
+
+// waitingRead is how many waiting calls are placed one by one.
+const waitingRead = 10_000
+
+// CheckPolicy says what a policy would change for the traffic of a period, by default the last 7 days, and for what is
+// stored now. The policy may hold secrets: it goes no further than here, and what is wrong with it is told only to the caller.
+func (s *Service) CheckPolicy(ctx context.Context, check wire.PolicyCheck, since, until time.Time) (wire.Impact, error) {
+	return readPeriod(ctx, s, since, until, week, func(ctx context.Context, p period) (result wire.Impact, _ error) {
+		current := s.o.Policy.Current()
+		next, err := policy.Parse("policy", []byte(check.Policy), func(name string) (string, bool) {
+			value, set := check.Variables[name]
+			return value, set
+		})
+		if err != nil {
+			return result, wire.Invalid("policy", "cannot be used:\n%v", err)
+		}
+		survey, surveyed, err := s.survey(ctx, p, model.SurveyRequest{Depth: max(current.Depth(), next.Depth())})
+		if err != nil {
+			return result, err
+		}
+		waiting, sampled, err := s.o.Ledger.SampleWaiting(ctx, waitingRead)
+		if err != nil {
+			return result, err
+		}
+		result = wire.Impact{Surveyed: surveyed, CurrentVersion: current.Version(), Version: next.Version()}
+		if len(survey.Unread) > 0 {
+			result.Notes = append(result.Notes, fmt.Sprintf("No call was read of %.400s.", strings.Join(survey.Unread, ", ")))
+		}
+		if sampled {
+			result.Notes = append(result.Notes, fmt.Sprintf("Waiting calls are estimated from %d of them, with some from each queue.", len(waiting)))
+		}
+		comparison := impact.Compare(current, next)
+		result.Traffic = showChanges(&result, comparison.Traffic(survey.Routes, func(*policy.API) bool { return true }))
+		result.Waiting = showChanges(&result, comparison.Waiting(waiting, time.Now()))
+		return result, s.addHistory(ctx, &result, current.Retention, next.Retention)
+	})
+}
+
+func showChanges(result *wire.Impact, changes []impact.Change) []wire.Effect {
+	shown := make([]wire.Effect, len(changes))
+	for i, c := range changes {
+		shown[i] = wire.Effect{Kind: string(c.Kind), Loss: c.Loss, From: c.From, To: c.To, Calls: c.Calls, Message: c.Message, Workloads: c.Workloads, Origins: c.Origins}
+		result.Loss = result.Loss || c.Loss
+	}
+	return shown
+}
+
+func (s *Service) addHistory(ctx context.Context, result *wire.Impact, from, to policy.Retention) error {
+	result.History = []wire.HistoryChange{}
+	for _, r := range []model.RetentionPeriod{
+		{Kind: "calls", Before: from.Calls, Wanted: to.Calls}, {Kind: "rollups", Before: from.Rollups, Wanted: to.Rollups},
+		{Kind: "events", Before: from.Events, Wanted: to.Events}, {Kind: "audit", Before: from.Audit, Wanted: to.Audit},
+	} {
+		if !r.Shortens() {
+			continue
+		}
+		// It takes effect after its notice, by when more has grown old.
+		old, err := s.o.Archive.Expiring(ctx, r.Kind, time.Now().Add(model.RetentionNotice-r.Wanted))
+		if err != nil {
+			return err
+		}
+		result.Loss = result.Loss || old.Rows > 0
+		result.History = append(result.History, wire.HistoryChange{
+			Key: r.Key(), From: policy.FormatDuration(r.Before), To: policy.FormatDuration(r.Wanted), Deleted: old.Rows, Estimated: old.Estimated,
+		})
+	}
+	return nil
+}
