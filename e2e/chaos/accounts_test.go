@@ -19,24 +19,29 @@ type step struct {
 	began, answered time.Time
 }
 
+// heldToOrder counts the calls that had to keep behind another.
+type heldToOrder struct{ all, acrossAgents int }
+
 // checkOrder requires that no call reached the vendor before the promised calls ahead of it were applied.
-// It also returns how many calls it held to that.
-func checkOrder(keys [][]step, ledger map[int]entry, h history) (faults []string, judged int) {
+func checkOrder(keys [][]step, ledger map[int]entry, h history) (faults []string, judged heldToOrder) {
 	for _, steps := range keys {
 		for i, later := range steps {
-			held, arrived := false, ledger[later.serial].firstHit
+			held, across, arrived := false, false, ledger[later.serial].firstHit
 			for _, earlier := range steps[:i] {
 				if !earlier.promised || arrived == 0 || !h.ownsOrder(earlier, later) {
 					continue
 				}
-				held = true
+				held, across = true, across || earlier.agent != later.agent
 				if applied := ledger[earlier.serial].appliedAt; applied == 0 || applied > arrived {
 					faults = append(faults, fmt.Sprintf("call %d: overtook call %d (made at %s through agent %d, and at %s through agent %d)", later.serial,
 						earlier.serial, later.began.Format(time.StampMilli), later.agent, earlier.began.Format(time.StampMilli), earlier.agent))
 				}
 			}
 			if held {
-				judged++
+				judged.all++
+			}
+			if across {
+				judged.acrossAgents++
 			}
 		}
 	}

@@ -40,6 +40,7 @@ type application struct {
 	lives    [3]life
 	serial   atomic.Int64
 	promised atomic.Int64
+	quota    atomic.Int64 // the cheapest API is called while there are fewer promises than this
 }
 
 // life counts an agent's deaths. A call holds its lock, so that none slips through to the next agent unawares.

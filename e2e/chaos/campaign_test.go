@@ -1,40 +1,14 @@
 package chaos_test
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 	"time"
 )
 
-const (
-	// recovery is how long the agents may take to find Redis again, and the collectors to make their login.
-	recovery = 2 * time.Second
-	// longestCalm keeps a run going that has stalled, so that the checks can say why.
-	longestCalm = 10 * time.Second
-)
-
-// history is when things were broken.
-type history struct {
-	spells []spell
-	kills  []agentKill
-}
-
-type spell struct {
-	upsets   upset
-	from, to time.Time
-}
-
-type agentKill struct {
-	agent int
-	at    time.Time
-}
-
-// upset reports whether a fault of at least this kind, or the recovery from it, fell between two times.
-func (h history) upset(least upset, from, to time.Time) bool {
-	return slices.ContainsFunc(h.spells, func(s spell) bool {
-		return s.upsets >= least && s.from.Before(to) && s.to.Add(recovery).After(from)
-	})
-}
+// longestCalm keeps a run going that has stalled, so that the checks can say why.
+const longestCalm = 30 * time.Second
 
 // campaign injects the faults.
 type campaign struct {
@@ -47,7 +21,8 @@ type campaign struct {
 	began        time.Time
 }
 
-// run spreads the faults evenly over the making of the promises and their delivery.
+// run injects bursts that each have every kind of fault, and spreads them evenly over the promises.
+// Between them the backlog drains at full speed, which it could not reach between single faults.
 func (c *campaign) run() {
 	c.began = time.Now()
 	faults := c.system.faults(c.vendor, func(agent int) {
@@ -55,23 +30,33 @@ func (c *campaign) run() {
 		c.app.lose(agent)
 	})
 	dice := rand.New(rand.NewPCG(*seed, 0))
-	for len(c.spells) < c.wantFaults || c.app.promised.Load() < c.wantPromises {
-		for _, i := range dice.Perm(len(faults)) { // so that even a short run has every kind
-			c.awaitProgress()
+	for burst := 0; len(c.spells) < c.wantFaults || c.app.promised.Load() < c.wantPromises; burst++ {
+		dice.Shuffle(len(faults), func(i, j int) { faults[i], faults[j] = faults[j], faults[i] })
+		if burst%2 == 0 { // a lost Redis excuses disorder, so the other faults need bursts in which they come first
+			slices.SortStableFunc(faults, func(a, b fault) int { return cmp.Compare(a.upsets/reach, b.upsets/reach) })
+		}
+		c.app.quota.Store(c.share(len(c.spells) + len(faults)))
+		for _, f := range faults {
 			length, from := faultLength(dice), time.Now()
-			faults[i].inject(dice, func() { time.Sleep(length) })
-			c.spells = append(c.spells, spell{faults[i].upsets, from, time.Now()})
+			f.inject(dice, func() { time.Sleep(length) })
+			c.spells = append(c.spells, spell{f.upsets, from, time.Now()})
 			time.Sleep(length / 4)
 		}
-		c.system.t.Logf("%s: %d faults, %d promised, %d applied",
-			time.Since(c.began).Round(time.Second), len(c.spells), c.app.promised.Load(), c.vendor.applied.Load())
+		c.awaitProgress(c.share(len(c.spells) - 2*len(faults)))
+		c.system.t.Logf("%s: %d of %d faults, %d of %d promised, %d applied", time.Since(c.began).Round(time.Second),
+			len(c.spells), max(c.wantFaults, len(faults)), c.app.promised.Load(), c.wantPromises, c.vendor.applied.Load())
 	}
 }
 
-func (c *campaign) awaitProgress() {
-	due := 2 * c.wantPromises * int64(min(len(c.spells), c.wantFaults)) / int64(c.wantFaults)
-	for began := time.Now(); *long && time.Since(began) < longestCalm; time.Sleep(20 * time.Millisecond) {
-		if c.app.promised.Load()+c.vendor.applied.Load() >= due {
+// share is the promises that go with so many faults.
+func (c *campaign) share(faults int) int64 {
+	return c.wantPromises * int64(min(max(faults, 0), c.wantFaults)) / int64(c.wantFaults)
+}
+
+// awaitProgress leaves a backlog for the next burst to meet.
+func (c *campaign) awaitProgress(applied int64) {
+	for began := time.Now(); time.Since(began) < longestCalm; time.Sleep(20 * time.Millisecond) {
+		if c.app.promised.Load() >= c.app.quota.Load() && c.vendor.applied.Load() >= applied {
 			return
 		}
 	}

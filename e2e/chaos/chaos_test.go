@@ -75,7 +75,7 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 
 	ctx, stop := context.WithCancel(t.Context())
 	var load sync.WaitGroup
-	load.Go(func() { app.run(ctx, v, c.wantPromises) })
+	load.Go(func() { app.run(ctx, v) })
 	defer load.Wait()
 	defer stop()
 	c.run()
@@ -89,10 +89,17 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 	calls := s.storedCalls(int(app.serial.Load()))
 	v.mu.Lock()
 	defer v.mu.Unlock()
+	injected := len(c.spells)
+	var stalls []spell
+	for _, agent := range s.agents {
+		stalls = append(stalls, c.stalls(agent.Log())...)
+	}
+	c.spells = append(c.spells, stalls...)
 	disorder, judged := checkOrder(app.ordered, v.ledger, c.history)
 	broken := slices.Concat(disorder, checkRate(v.limitedHits, c.history), checkTokens(v.ledger), check(app.heard, v.ledger, calls))
 	require.Empty(t, broken[:min(len(broken), 20)], "%d in all; seed %d", len(broken), *seed)
-	require.Positive(t, judged, "no call had to keep behind another")
+	require.Positive(t, judged.all, "no call had to keep behind another")
+	require.True(t, judged.acrossAgents > 0 || !*long, "no call had to keep behind another agent's")
 	require.Positive(t, v.renewed, "no retry carried a newer token")
 	require.NotEqual(t, "0", s.clickhouse.SQL(t, "SELECT count() FROM records WHERE cause = 'rate_limited'"), "no call met the limit")
 	require.NotEqual(t, "0", s.clickhouse.SQL(t, "SELECT count() FROM calls WHERE reason = 'duplicate'"), "no client's retry was collapsed")
@@ -103,7 +110,7 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 	for serial, heard := range app.heard {
 		unrecorded += max(heard.answered-calls[serial].rows, 0)
 	}
-	t.Logf("seed %d, %s: %d faults, %d operations, %d promised, %d held to an order, %d unpromised records lost to %d agent kills\n%s",
-		*seed, time.Since(c.began).Round(time.Second), len(c.spells), len(app.heard), app.promised.Load(), judged, unrecorded, len(c.kills),
+	t.Logf("seed %d, %s: %d faults, %d operations, %d promised, %d held to an order (%d across agents), %d unpromised records lost to %d agent kills\n%s",
+		*seed, time.Since(c.began).Round(time.Second), injected, len(app.heard), app.promised.Load(), judged.all, judged.acrossAgents, unrecorded, len(c.kills),
 		s.clickhouse.SQL(t, "SELECT api, state, reason, retry_count > 0 AS retried, count() FROM calls GROUP BY ALL ORDER BY ALL"))
 }

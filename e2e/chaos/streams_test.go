@@ -22,7 +22,7 @@ func shopName(n int) string { return "shop-" + strconv.Itoa(n%shops) }
 func token(shop string) string { return fmt.Sprintf("Bearer %s.%d", shop, time.Now().UnixMilli()/100) }
 
 // run calls every API until ctx ends. A long run makes most of its promises on the cheapest.
-func (a *application) run(ctx context.Context, v *vendor, wantPromises int64) {
+func (a *application) run(ctx context.Context, v *vendor) {
 	var group sync.WaitGroup
 	for agent := range a.lives {
 		group.Go(func() { a.mixed(ctx, agent, 120*time.Millisecond) })
@@ -30,17 +30,22 @@ func (a *application) run(ctx context.Context, v *vendor, wantPromises int64) {
 		group.Go(func() { a.keepOrder(ctx, agent) })
 	}
 	group.Go(func() { a.rush(ctx, v, shopName(0)) })
-	for caller := 0; *long && caller < bulkCallers; caller++ {
-		group.Go(func() {
-			for ctx.Err() == nil && a.promised.Load() < wantPromises {
-				op := a.begin(client{api: "bulk", keyed: true}, caller)
-				if op.try(); !op.told.promised {
-					time.Sleep(100 * time.Millisecond) // its spool may be full
-				}
-			}
-		})
+	for caller := range bulkCallers {
+		group.Go(func() { a.fillQuota(ctx, caller) })
 	}
 	group.Wait()
+}
+
+func (a *application) fillQuota(ctx context.Context, agent int) {
+	for ctx.Err() == nil {
+		if a.promised.Load() < a.quota.Load() {
+			op := a.begin(client{api: "bulk", keyed: true}, agent)
+			if op.try(); op.told.promised {
+				continue
+			}
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
 }
 
 func (a *application) visitShops(ctx context.Context, agent int) {

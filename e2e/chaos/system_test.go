@@ -25,7 +25,8 @@ type system struct {
 	collectors []*harness.Collector
 	agents     []*harness.Agent
 	clients    []*http.Client
-	links      []*toxiproxy.Proxy
+
+	redisLinks, otherLinks []*toxiproxy.Proxy // the agents use their collectors' links to Redis
 }
 
 func startSystem(t *testing.T, policy string) *system {
@@ -34,9 +35,9 @@ func startSystem(t *testing.T, policy string) *system {
 	var entrances []string
 	for range 2 {
 		collector := harness.StartCollector(t, harness.CollectorOptions{
-			PolicyFile: policyFile, Redis: s.linkURL(s.redis.URL), ClickHouse: s.linkURL(s.clickhouse.DSN),
+			PolicyFile: policyFile, Redis: s.linkURL(&s.redisLinks, s.redis.URL), ClickHouse: s.linkURL(&s.otherLinks, s.clickhouse.DSN),
 		})
-		s.collectors, entrances = append(s.collectors, collector), append(entrances, s.link(collector.GRPC))
+		s.collectors, entrances = append(s.collectors, collector), append(entrances, s.link(&s.otherLinks, collector.GRPC))
 	}
 	for i := range 3 {
 		agent := harness.StartAgent(t, harness.AgentOptions{Collector: entrances[i%2] + "," + entrances[(i+1)%2]})
@@ -45,19 +46,19 @@ func startSystem(t *testing.T, policy string) *system {
 	return s
 }
 
-func (s *system) link(upstream string) string {
+func (s *system) link(links *[]*toxiproxy.Proxy, upstream string) string {
 	server := toxiproxy.NewServer(toxiproxy.NewMetricsContainer(nil), zerolog.Nop())
 	link := toxiproxy.NewProxy(server, upstream, harness.Addr(s.t), upstream)
 	require.NoError(s.t, link.Start())
 	s.t.Cleanup(link.Stop)
-	s.links = append(s.links, link)
+	*links = append(*links, link)
 	return link.Listen
 }
 
-func (s *system) linkURL(upstream string) string {
+func (s *system) linkURL(links *[]*toxiproxy.Proxy, upstream string) string {
 	u, err := url.Parse(upstream)
 	require.NoError(s.t, err)
-	u.Host = s.link(u.Host)
+	u.Host = s.link(links, u.Host)
 	return u.String()
 }
 
@@ -108,20 +109,10 @@ func (s *system) faults(v *vendor, killing func(agent int)) []fault {
 			require.NoError(s.t, client.FlushAll(s.t.Context()).Err())
 			meanwhile()
 		}},
-		{"cut a link", reach, func(dice *rand.Rand, meanwhile func()) {
-			link := pick(dice, s.links)
-			link.Stop()
-			meanwhile()
-			require.NoError(s.t, link.Start())
-		}},
-		{"slow a link", reach, func(dice *rand.Rand, meanwhile func()) {
-			link := pick(dice, s.links)
-			const toxic = `{"name": "slow", "type": "latency", "attributes": {"latency": 300, "jitter": 250}}`
-			_, err := link.Toxics.AddToxicJson(strings.NewReader(toxic))
-			require.NoError(s.t, err)
-			meanwhile()
-			require.NoError(s.t, link.Toxics.RemoveToxic(s.t.Context(), "slow"))
-		}},
+		{"cut a link to Redis", reach, s.cutting(s.redisLinks)},
+		{"slow a link to Redis", reach, s.slowing(s.redisLinks)},
+		{"cut another link", nothing, s.cutting(s.otherLinks)},
+		{"slow another link", nothing, s.slowing(s.otherLinks)},
 		{"take the vendor down", nothing, func(_ *rand.Rand, meanwhile func()) {
 			v.down.Store(true)
 			meanwhile()
@@ -132,6 +123,26 @@ func (s *system) faults(v *vendor, killing func(agent int)) []fault {
 			meanwhile()
 			v.deadShop.Store(nil)
 		}},
+	}
+}
+
+func (s *system) cutting(links []*toxiproxy.Proxy) func(*rand.Rand, func()) {
+	return func(dice *rand.Rand, meanwhile func()) {
+		link := pick(dice, links)
+		link.Stop()
+		meanwhile()
+		require.NoError(s.t, link.Start())
+	}
+}
+
+func (s *system) slowing(links []*toxiproxy.Proxy) func(*rand.Rand, func()) {
+	const toxic = `{"name": "slow", "type": "latency", "attributes": {"latency": 300, "jitter": 250}}`
+	return func(dice *rand.Rand, meanwhile func()) {
+		link := pick(dice, links)
+		_, err := link.Toxics.AddToxicJson(strings.NewReader(toxic))
+		require.NoError(s.t, err)
+		meanwhile()
+		require.NoError(s.t, link.Toxics.RemoveToxic(s.t.Context(), "slow"))
 	}
 }
 
