@@ -22,6 +22,8 @@ import (
 const (
 	// deadline is how long a live call waits for Redis. After one miss none does, until Redis has answered again.
 	deadline = 250 * time.Millisecond
+	// stalled is how late a missed deadline is noticed when it was this process that stood still, and not Redis.
+	stalled = 50 * time.Millisecond
 
 	// A call that finds its chain moving waits for it to empty. Were each to join at once, steady
 	// traffic would always find the one before it on its way through the collector.
@@ -109,6 +111,12 @@ func (l *Chains) Ask(ctx context.Context, key call.Hash) (place call.Place, free
 	}
 }
 
+// Followed reports whether Redis knows of an owed call of the key that stands behind this place.
+func (l *Chains) Followed(ctx context.Context, key call.Hash, place call.Place) bool {
+	chain, _ := l.look(ctx, key)
+	return chain.Last > place
+}
+
 func (l *Chains) look(ctx context.Context, key call.Hash) (chain order.Chain, heard bool) {
 	heard = l.try(ctx, func(ctx context.Context, marks *order.Marks) (err error) {
 		chain, err = marks.Look(ctx, key)
@@ -126,13 +134,26 @@ func (l *Chains) try(ctx context.Context, do func(context.Context, *order.Marks)
 	if marks == nil {
 		return false
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deadline)
-	defer cancel()
-	err := do(ctx, marks)
+	once := func() error {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deadline)
+		defer cancel()
+		return do(ctx, marks)
+	}
+	began := time.Now()
+	err := once()
+	if err != nil && time.Since(began) > deadline+stalled {
+		err = once()
+	}
 	if err != nil && !order.Full(err) && l.reached.CompareAndSwap(marks, nil) {
+		l.warnOutOfReach(err)
 		l.nudge()
 	}
 	return err == nil
+}
+
+// warnOutOfReach is for each time that order across agents stops being kept.
+func (l *Chains) warnOutOfReach(err error) {
+	l.options.Log.Warn("Redis is out of reach; this agent keeps order only among its own calls until it is back", "error", err)
 }
 
 func (l *Chains) forget(p *Promise) {

@@ -166,6 +166,19 @@ func TestWithoutRedisAnAgentGoesByItsOwnKeys(t *testing.T) {
 	s.await(func() bool { return s.last(other) == kept.Place })
 }
 
+func TestAnAgentThatStoodStillDoesNotBlameRedis(t *testing.T) {
+	a, tries := New(Options{Shipped: func() <-chan struct{} { return nil }, Log: slog.New(slog.DiscardHandler)}), 0
+	a.reached.Store(order.New(nil))
+	require.True(t, a.try(t.Context(), func(ctx context.Context, _ *order.Marks) error {
+		if tries++; tries == 1 {
+			time.Sleep(deadline + 2*stalled)
+			return context.DeadlineExceeded
+		}
+		return nil
+	}))
+	require.NotNil(t, a.reached.Load())
+}
+
 func TestAnEmptiedRedisQueuesEveryKeyAndIsToldOfUnshippedPromises(t *testing.T) {
 	s, key := newSite(t), call.Hash{1}
 	a := s.agent()

@@ -62,7 +62,6 @@ func (l *Chains) connect() {
 type link struct {
 	marked   string // the epoch in which the tracked promises are marked
 	caughtUp string
-	warned   bool
 }
 
 // Run reports to Redis until ctx ends, and then says whether anything is left to wait for.
@@ -101,15 +100,14 @@ func (l *Chains) report(ctx context.Context, client redis.UniversalClient, state
 	switch {
 	case l.client != client || ctx.Err() != nil:
 	case err == nil || order.Full(err):
-		l.reached.Store(marks)
-		state.warned = false
-	default:
-		l.reached.Store(nil)
-		l.connect() // a client that has failed to dial backs off for a second
-		if !state.warned {
-			l.options.Log.Warn("Redis is out of reach; this agent keeps order only among its own calls until it is back", "error", err)
+		if l.reached.Swap(marks) == nil {
+			l.options.Log.Info("order is kept with the fleet through Redis")
 		}
-		state.warned = true
+	default:
+		if l.reached.Swap(nil) != nil {
+			l.warnOutOfReach(err)
+		}
+		l.connect() // a client that has failed to dial backs off for a second
 	}
 	return next
 }

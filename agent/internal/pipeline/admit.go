@@ -21,6 +21,11 @@ const askPatience = 500 * time.Millisecond
 // admit reports whether the call may go out: it must not race the retry of its twin, and must pass the gate.
 func (l *live) admit(ctx context.Context) bool {
 	for l.twin.Owed {
+		if l.setsValueAgain(ctx) {
+			l.pipeline.twins.Close(l.twin)
+			l.findTwin()
+			continue
+		}
 		result := l.askAboutFirst(ctx)
 		if state := call.State(result.GetState()); state == "" || state == call.Retrying {
 			l.unheard = result == nil

@@ -85,7 +85,7 @@ func (l *live) rememberFailure() {
 	}
 	l.pipeline.twins.Failed(l.twin, twins.Failure{
 		ID: l.ID, Address: l.write.Address, Identity: &l.Identity, Opaque: l.change().Opaque(), AddedKey: l.addedKey, Began: l.Start,
-		Promised: l.Promised, MaybeApplied: l.Outcome == call.Unknown,
+		Promised: l.Promised, Place: l.Place, MaybeApplied: l.Outcome == call.Unknown,
 	}, window, time.Now())
 }
 

@@ -27,6 +27,13 @@ func (l *live) hasTurn(ctx context.Context) bool {
 	return free
 }
 
+// setsValueAgain reports whether the call repeats a waiting write that another of its order key has followed, perhaps through
+// another agent. It is then a write of its own: to take the first's place would leave that other's value standing.
+func (l *live) setsValueAgain(ctx context.Context) bool {
+	setsValue := !l.Identity.Resource.IsZero() && !l.change().Opaque()
+	return setsValue && l.ordered() && l.pipeline.chains.Followed(ctx, l.OrderKey, l.twin.Place)
+}
+
 // promiseInChain makes the call durable, with a mark on its order key if it has one.
 func (l *live) promiseInChain(exchange *record.Exchange) error {
 	ctx := l.request.Context()

@@ -30,8 +30,9 @@ type Operation struct {
 	First        uuid.UUID
 	Owed         bool
 	MaybeApplied bool
-	Began        time.Time // when its earliest call was made
-	AddedKey     string    // the idempotency key that the agent gave the first of its calls that may have been applied
+	Began        time.Time  // when its earliest call was made
+	Place        call.Place // First's, if it is owed and has an order key
+	AddedKey     string     // the idempotency key that the agent gave the first of its calls that may have been applied
 }
 
 type entry struct {
@@ -103,6 +104,7 @@ type Failure struct {
 	Opaque       bool // it changes its resource in a way that is not known
 	AddedKey     string
 	Promised     bool
+	Place        call.Place
 	MaybeApplied bool
 	Began        time.Time
 }
@@ -116,7 +118,7 @@ func (t *Table) Failed(m Match, f Failure, window time.Duration, now time.Time) 
 		e = &entry{Operation: Operation{First: f.ID, Began: f.Began}, opaque: f.Opaque}
 	}
 	if f.Promised && !e.Owed {
-		e.First, e.Owed = f.ID, true
+		e.First, e.Owed, e.Place = f.ID, true, f.Place
 	}
 	if f.MaybeApplied && !e.MaybeApplied {
 		e.MaybeApplied, e.AddedKey = true, f.AddedKey
