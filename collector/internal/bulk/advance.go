@@ -20,7 +20,7 @@ func (s *Service) advance(ctx context.Context, b model.Bulk, w window) (bool, er
 
 // step collects results and begins more calls. Any number of collectors may take the same one.
 func (s *Service) step(ctx context.Context, b model.Bulk, w window) (left, moved bool, _ error) {
-	open, err := s.fill(ctx, b.ID, w)
+	open, err := s.fill(ctx, b, w)
 	if err != nil {
 		return false, false, err
 	}

@@ -37,29 +37,26 @@ func (f fixing) begin(ctx context.Context, calls []model.BulkCall) (map[uuid.UUI
 	if err != nil {
 		return nil, err
 	}
-	answers, byLeave := allRefused(idsOf(calls), lifecycle.ErrNotFound), map[bool][]uuid.UUID{}
+	answers, ids := allRefused(idsOf(calls), lifecycle.ErrNotFound), []uuid.UUID{}
 	for _, c := range calls {
-		switch parent, child, leave := parents[c.Key()], children[c.Key()], f.AllowDuplicate && !c.ShownSafe; {
+		switch parent, child := parents[c.Key()], children[c.Key()]; {
 		case child != nil && child.Asked(f.ID):
 			answers[c.ID] = nil
 		case parent != nil && parent.DecidedSince(f.ShownAt):
 			answers[c.ID] = lifecycle.ErrDecided
 		default:
-			byLeave[leave] = append(byLeave[leave], c.ID)
+			ids = append(ids, c.ID)
 		}
 	}
-	for _, leave := range []bool{true, false} {
-		ask := lifecycle.Ask{ID: f.ID, AllowDuplicate: leave, Shown: f.ShownAt}
-		switch err := (edit.Service{Engine: f.Engine}).Apply(ctx, byLeave[leave], string(program), ask, noteIn(answers)); {
-		case errors.As(err, new(edit.ProgramError)): // it has passed a limit, and would again
-			for _, id := range byLeave[leave] {
-				if errors.Is(answers[id], lifecycle.ErrNotFound) {
-					answers[id] = err
-				}
+	switch err := (edit.Service{Engine: f.Engine}).ApplyEach(ctx, ids, string(program), f.asks(calls), noteIn(answers)); {
+	case errors.As(err, new(edit.ProgramError)): // it has passed a limit, and would again
+		for _, id := range ids {
+			if errors.Is(answers[id], lifecycle.ErrNotFound) {
+				answers[id] = err
 			}
-		case err != nil:
-			return nil, err
 		}
+	case err != nil:
+		return nil, err
 	}
 	return answers, nil
 }

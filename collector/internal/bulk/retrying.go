@@ -24,26 +24,29 @@ func (r retrying) begin(ctx context.Context, calls []model.BulkCall) (map[uuid.U
 	if err != nil {
 		return nil, err
 	}
-	answers, byLeave := map[uuid.UUID]error{}, map[bool][]uuid.UUID{}
+	answers, ids := map[uuid.UUID]error{}, []uuid.UUID{}
 	for _, c := range calls {
 		// What someone has decided about one call since it was shown comes first.
 		if h := histories[c.Key()]; h != nil && h.DecidedSince(r.ShownAt) && !h.Asked(r.ID) {
 			answers[c.ID] = lifecycle.ErrDecided
-			continue
-		}
-		leave := r.AllowDuplicate && !c.ShownSafe
-		byLeave[leave] = append(byLeave[leave], c.ID)
-	}
-	for _, leave := range []bool{true, false} {
-		if ids := byLeave[leave]; len(ids) > 0 {
-			answered, err := r.Request(ctx, ids, lifecycle.Ask{ID: r.ID, AllowDuplicate: leave, Shown: r.ShownAt})
-			if err != nil {
-				return nil, err
-			}
-			maps.Copy(answers, answered)
+		} else {
+			ids = append(ids, c.ID)
 		}
 	}
-	return answers, nil
+	answered, err := r.RequestEach(ctx, ids, r.asks(calls))
+	maps.Copy(answers, answered)
+	return answers, err
+}
+
+// asks allows a duplicate only of the calls that were shown as unsafe.
+func (r retrying) asks(calls []model.BulkCall) lifecycle.Asks {
+	unsafe := map[uuid.UUID]bool{}
+	for _, c := range calls {
+		unsafe[c.ID] = unsafe[c.ID] || !c.ShownSafe
+	}
+	return func(id uuid.UUID) lifecycle.Ask {
+		return lifecycle.Ask{ID: r.ID, AllowDuplicate: r.AllowDuplicate && unsafe[id], Shown: r.ShownAt}
+	}
 }
 
 // takeBack also finds the calls that a runner handed over just before it died.

@@ -20,12 +20,13 @@ const (
 )
 
 // commit ends the parents, and makes a child for each whose edit stands. One that met another edit, or an attempt, is refused as under way.
-func (s Service) commit(ctx context.Context, drafts []*Draft, ask lifecycle.Ask) error {
+func (s Service) commit(ctx context.Context, drafts []*Draft, askOf lifecycle.Asks) error {
 	drafts = slices.DeleteFunc(slices.Clone(drafts), func(d *Draft) bool { return d.Refusal != nil })
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), commitLimit)
 	defer cancel()
 	edits, ends := make([]model.Edit, len(drafts)), []model.Fact{}
 	for i, d := range drafts {
+		ask := askOf(d.Parent.ID)
 		edits[i] = model.Edit{Parent: d.Parent, Child: d.row.ID, AskID: ask.ID, Single: ask.Single}
 		ends = append(ends, d.call.Edit(d.row.ID, s.Now())...)
 	}

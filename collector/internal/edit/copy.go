@@ -89,6 +89,7 @@ func (s Service) makeCopy(from *source, result sandbox.Result, id uuid.UUID) err
 
 	row := from.row
 	row.Kind, row.ID, row.ParentID, row.API, row.Owner, row.Start = call.KindLive, id, d.Parent.ID, api.Name, api.Owner, call.CreatedAt(id)
+	row.Place = d.call.Original.Place
 	row.Evidence = model.Presumed // no application made it, so it is not counted as traffic
 	row.Outcome, row.Cause, row.Reason, row.Promised = call.NotSent, call.CauseEdited, call.ReasonCopyUnsent, d.call.Automatic()
 	row.Keyed = request.Header.Get(api.Retry.Idempotency.Header) != ""

@@ -56,7 +56,7 @@ type Draft struct {
 
 // Preview passes a draft for each of the calls that exist to visit, and changes nothing. An error that is about the program is a ProgramError.
 func (s Service) Preview(ctx context.Context, ids []uuid.UUID, program string, ask lifecycle.Ask, visit func(Draft)) error {
-	return s.eachBatch(ctx, ids, program, ask, func(drafts []*Draft) error {
+	return s.eachBatch(ctx, ids, program, ask.OfAll, func(drafts []*Draft) error {
 		for _, d := range drafts {
 			visit(*d)
 		}
@@ -66,8 +66,13 @@ func (s Service) Preview(ctx context.Context, ids []uuid.UUID, program string, a
 
 // Apply is Preview, but replaces each call that is not refused, and asks for its copy to be sent.
 func (s Service) Apply(ctx context.Context, ids []uuid.UUID, program string, ask lifecycle.Ask, visit func(Draft)) error {
-	return s.eachBatch(ctx, ids, program, ask, func(drafts []*Draft) error {
-		if err := s.commit(ctx, drafts, ask); err != nil {
+	return s.ApplyEach(ctx, ids, program, ask.OfAll, visit)
+}
+
+// ApplyEach is Apply with an Ask for each call. It takes the calls oldest first.
+func (s Service) ApplyEach(ctx context.Context, ids []uuid.UUID, program string, askOf lifecycle.Asks, visit func(Draft)) error {
+	return s.eachBatch(ctx, ids, program, askOf, func(drafts []*Draft) error {
+		if err := s.commit(ctx, drafts, askOf); err != nil {
 			return err
 		}
 		for _, d := range drafts {
@@ -83,7 +88,7 @@ func Check(ctx context.Context, program string) error {
 	return err
 }
 
-func (s Service) eachBatch(ctx context.Context, ids []uuid.UUID, program string, ask lifecycle.Ask, use func([]*Draft) error) error {
+func (s Service) eachBatch(ctx context.Context, ids []uuid.UUID, program string, askOf lifecycle.Asks, use func([]*Draft) error) error {
 	calls, err := s.Calls(ctx, ids)
 	for len(calls) > 0 && err == nil {
 		n := 0
@@ -95,7 +100,7 @@ func (s Service) eachBatch(ctx context.Context, ids []uuid.UUID, program string,
 			batch[i] = calls[i].ID
 		}
 		var drafts []*Draft
-		if drafts, err = s.draft(ctx, batch, program, ask); err == nil {
+		if drafts, err = s.draft(ctx, batch, program, askOf); err == nil {
 			err = use(drafts)
 		}
 		calls = calls[n:]
@@ -104,7 +109,7 @@ func (s Service) eachBatch(ctx context.Context, ids []uuid.UUID, program string,
 }
 
 // draft reads the calls afresh, since an earlier batch may have replaced their twins.
-func (s Service) draft(ctx context.Context, ids []uuid.UUID, program string, ask lifecycle.Ask) ([]*Draft, error) {
+func (s Service) draft(ctx context.Context, ids []uuid.UUID, program string, askOf lifecycle.Asks) ([]*Draft, error) {
 	calls, err := s.Calls(ctx, ids)
 	if err != nil {
 		return nil, err
@@ -124,7 +129,7 @@ func (s Service) draft(ctx context.Context, ids []uuid.UUID, program string, ask
 	var sources []*source
 	var inputs []json.RawMessage
 	for _, c := range calls {
-		d := &Draft{Parent: c.Key, Refusal: c.AdmitEdit(ask, places[c], s.Now()), Child: c.Child(), call: c}
+		d := &Draft{Parent: c.Key, Refusal: c.AdmitEdit(askOf(c.ID), places[c], s.Now()), Child: c.Child(), call: c}
 		if drafts = append(drafts, d); d.Refusal != nil && !CanOverrule(d.Refusal) {
 			continue
 		}

@@ -67,7 +67,7 @@ func (r rig) children(id uuid.UUID) string {
 }
 
 func (r rig) drafts(id uuid.UUID) []*Draft {
-	drafts, err := r.service.draft(r.T.Context(), []uuid.UUID{id}, program, lifecycle.Ask{})
+	drafts, err := r.service.draft(r.T.Context(), []uuid.UUID{id}, program, lifecycle.Ask{}.OfAll)
 	require.NoError(r.T, err)
 	require.NoError(r.T, drafts[0].Refusal)
 	return drafts
@@ -125,11 +125,27 @@ func TestEdits(t *testing.T) {
 		assert.NoError(t, r.apply(r.parent(func(row *model.Row, _ *seal.Request) { row.Outcome = call.Unknown }), program, true).Refusal)
 	})
 
+	t.Run("the copy of an ordered call stands in its place", func(t *testing.T) {
+		key, place := call.Hash{7}, call.PlaceAt(time.Now())
+		var ids []uuid.UUID
+		for i := range call.Place(3) {
+			ids = append(ids, r.parent(func(row *model.Row, _ *seal.Request) { row.OrderKey, row.Place = key, place+i }))
+		}
+		ids[1] = r.apply(ids[1], program, false).Child
+		chains, err := r.Ledger.Fronts(ctx, []call.Hash{key}, 9, r.Now())
+		require.NoError(t, err)
+		var standing []uuid.UUID
+		for _, s := range chains[key] {
+			standing = append(standing, s.ID)
+		}
+		assert.Equal(t, ids, standing)
+	})
+
 	t.Run("of edits that race, one is made", func(t *testing.T) {
 		id := r.parent(nil)
 		var clicks sync.WaitGroup
 		for _, drafts := range [][]*Draft{r.drafts(id), r.drafts(id), r.drafts(id)} {
-			clicks.Go(func() { assert.NoError(t, r.service.commit(ctx, drafts, lifecycle.Ask{ID: call.NewID()})) })
+			clicks.Go(func() { assert.NoError(t, r.service.commit(ctx, drafts, lifecycle.Ask{ID: call.NewID()}.OfAll)) })
 		}
 		clicks.Wait()
 		r.apply(id, program, false) // in case all stood down
@@ -155,7 +171,7 @@ func TestEdits(t *testing.T) {
 		first := r.parent(nil)
 		drafts := r.drafts(first)
 		require.True(t, maySend(claim(first)()))
-		require.NoError(t, r.service.commit(ctx, drafts, lifecycle.Ask{ID: call.NewID()}))
+		require.NoError(t, r.service.commit(ctx, drafts, lifecycle.Ask{ID: call.NewID()}.OfAll))
 		assert.ErrorIs(t, drafts[0].Refusal, lifecycle.ErrUnderWay)
 		assert.Equal(t, "retrying sending 0", r.state(first)+" "+r.children(first))
 

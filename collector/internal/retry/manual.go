@@ -16,7 +16,12 @@ import (
 // Request puts the calls on the scheduler's own path, due now. The map has an
 // entry for every id: nil, or why that call was refused.
 func (e *Engine) Request(ctx context.Context, ids []uuid.UUID, ask lifecycle.Ask) (map[uuid.UUID]error, error) {
-	added, refusals, err := e.request(ctx, ids, ask)
+	return e.RequestEach(ctx, ids, ask.OfAll)
+}
+
+// RequestEach is Request with an Ask for each call. They are recorded together, so that those of one order key go in their order.
+func (e *Engine) RequestEach(ctx context.Context, ids []uuid.UUID, askOf lifecycle.Asks) (map[uuid.UUID]error, error) {
+	added, refusals, err := e.request(ctx, ids, askOf)
 	if err != nil {
 		return nil, err
 	}
@@ -25,11 +30,11 @@ func (e *Engine) Request(ctx context.Context, ids []uuid.UUID, ask lifecycle.Ask
 
 // Preview returns what Request would, and changes nothing.
 func (e *Engine) Preview(ctx context.Context, ids []uuid.UUID, ask lifecycle.Ask) (map[uuid.UUID]error, error) {
-	_, refusals, err := e.request(ctx, ids, ask)
+	_, refusals, err := e.request(ctx, ids, ask.OfAll)
 	return refusals, err
 }
 
-func (e *Engine) request(ctx context.Context, ids []uuid.UUID, ask lifecycle.Ask) ([]model.Fact, map[uuid.UUID]error, error) {
+func (e *Engine) request(ctx context.Context, ids []uuid.UUID, askOf lifecycle.Asks) ([]model.Fact, map[uuid.UUID]error, error) {
 	calls, err := e.Calls(ctx, ids)
 	if err != nil {
 		return nil, nil, err
@@ -48,6 +53,7 @@ func (e *Engine) request(ctx context.Context, ids []uuid.UUID, ask lifecycle.Ask
 		return nil, nil, err
 	}
 	added, refusals := consider(ids, calls, func(c *lifecycle.Call) ([]model.Fact, error) {
+		ask := askOf(c.ID)
 		if c.Asked(ask.ID) {
 			return nil, nil
 		}

@@ -38,6 +38,12 @@ type Ask struct {
 	Shown          time.Time // if set, AllowDuplicate covers only a doubt that there already was at this time
 }
 
+// Asks gives each call of one act its Ask. They differ only in what they allow.
+type Asks func(id uuid.UUID) Ask
+
+// OfAll is the Asks that asks the same of every call.
+func (a Ask) OfAll(uuid.UUID) Ask { return a }
+
 // Admit returns the facts that an Ask adds, or why it is refused. api is nil if none matches the call.
 // A refusal may come with facts, which end the call's twins.
 func (c *Call) Admit(ask Ask, api *policy.API, now time.Time) ([]model.Fact, error) {
