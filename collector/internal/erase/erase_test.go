@@ -98,7 +98,7 @@ func (r *rig) claim(of model.Row, sender string) model.Row {
 }
 
 func (r *rig) shown(row model.Row) string {
-	return r.Value(fmt.Sprintf("SELECT concat_ws(' ', state, reason, toString(retry_count), url, toString(retryable)) FROM calls WHERE id = '%s'", row.ID))
+	return r.Value(fmt.Sprintf("SELECT concat_ws(' ', trimRight(concat_ws(' ', state, reason)), toString(retry_count), url, toString(retryable)) FROM calls WHERE id = '%s'", row.ID))
 }
 
 func zipped(text string) []byte {
