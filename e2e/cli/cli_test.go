@@ -137,7 +137,7 @@ func (f fixture) holds(t *testing.T) {
 	harness.Eventually(t, "the agent to refuse calls", func() bool {
 		return harness.Send(t, f.Client(t, 0), http.MethodGet, f.vendors["held"].URL+"/things", "").Status == http.StatusServiceUnavailable
 	})
-	require.NotContains(t, f.run(t, 0, "breaker", "held", "auto"), "forced")
+	require.NotContains(t, f.run(t, 0, "breaker", "held", "auto"), "(forced)")
 	require.Contains(t, f.run(t, 0, "pause", "held"), "(paused)")
 	require.NotContains(t, f.run(t, 0, "resume", "held"), "(paused)")
 

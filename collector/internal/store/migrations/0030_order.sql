@@ -26,4 +26,5 @@ CREATE TABLE IF NOT EXISTS marking_agents (
     at DateTime64(3, 'UTC') DEFAULT now64(3)
 ) ENGINE = {{.Replicated}}ReplacingMergeTree(at)
 ORDER BY agent
-TTL toDateTime(at) + INTERVAL 7 DAY DELETE WHERE NOT present;
+TTL toDateTime(at) + INTERVAL 7 DAY DELETE WHERE NOT present
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;
