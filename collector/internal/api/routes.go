@@ -114,7 +114,7 @@ func (r routes) access() {
 			})
 		})
 	route(r, "GET /me", "get-me", "Say whose credential this is",
-		func(ctx context.Context, _ *struct{}) (wire.Identity, error) { return auth.From(ctx), nil })
+		func(ctx context.Context, _ *struct{}) (wire.Me, error) { return auth.From(ctx).Me(), nil })
 	route(r, "GET /tokens", "list-tokens", "List tokens (admin)",
 		func(ctx context.Context, _ *struct{}) (wire.List[wire.Token], error) { return whole(r.ops.Tokens(ctx)) })
 	route(r, "POST /tokens", "create-token", "Make a token (admin)",

@@ -126,7 +126,7 @@ func (a *Authenticator) Identify(r *http.Request) (wire.Identity, error) {
 		return wire.Identity{}, ErrUnknown
 	}
 	token, err := a.personToken(r.Context(), hash(trim(secret)))
-	return wire.Identity{Name: token.Name, Role: token.Role}, err
+	return identityOf(token), err
 }
 
 type identityKey struct{}

@@ -33,29 +33,29 @@ func (o OIDCOptions) role(groups []string) model.Role {
 
 // groupsMatter is false if everyone has the highest role that any group has.
 func (o OIDCOptions) groupsMatter() bool {
-	return o.role(nil) != o.role(slices.Concat(o.AdminGroups, o.OperatorGroups, o.ViewerGroups))
+	return len(o.OwnerGroups) > 0 || o.role(nil) != o.role(slices.Concat(o.AdminGroups, o.OperatorGroups, o.ViewerGroups))
 }
 
-// roleOf asks UserInfo for groups that the ID token lacks. It fails rather than
+// groupsOf asks UserInfo for groups that the ID token lacks. It fails rather than
 // give a lower role to someone whose groups are known to have been left out.
-func (c *oidcClient) roleOf(ctx context.Context, idToken claims, subject string, tokens *oauth2.Token) (model.Role, error) {
+func (c *oidcClient) groupsOf(ctx context.Context, idToken claims, subject string, tokens *oauth2.Token) ([]string, error) {
 	if groups := idToken.list(c.GroupsClaim); len(groups) > 0 || !c.groupsMatter() {
-		return c.role(groups), nil
+		return groups, nil
 	}
 	info, err := c.userInfo(ctx, subject, tokens)
 	switch groups := info.list(c.GroupsClaim); {
 	case len(groups) > 0:
-		return c.role(groups), nil
+		return groups, nil
 	case idToken.leavesOut(c.GroupsClaim) || info.leavesOut(c.GroupsClaim):
-		return "", errGroupsLeftOut
+		return nil, errGroupsLeftOut
 	case idToken[c.GroupsClaim] != nil || info[c.GroupsClaim] != nil:
-		return c.role(nil), nil
+		return nil, nil
 	case err != nil:
-		return "", fmt.Errorf("ask UserInfo for the groups that the ID token lacks: %w", err)
-	case c.role(nil) == "":
-		return "", errNoGroups
+		return nil, fmt.Errorf("ask UserInfo for the groups that the ID token lacks: %w", err)
+	case c.teams(nil).Highest(c.role(nil)) == "":
+		return nil, errNoGroups
 	}
-	return c.role(nil), nil // some providers send no claim for someone in no group
+	return nil, nil // some providers send no claim for someone in no group
 }
 
 func (c *oidcClient) userInfo(ctx context.Context, subject string, tokens *oauth2.Token) (all claims, _ error) {

@@ -39,12 +39,14 @@ type OIDCOptions struct {
 	AdminGroups    []string `name:"oidc-admin-groups" env:"OUTRIGGER_OIDC_ADMIN_GROUPS" placeholder:"GROUP" help:"Groups whose members are admins."`
 	OperatorGroups []string `name:"oidc-operator-groups" env:"OUTRIGGER_OIDC_OPERATOR_GROUPS" placeholder:"GROUP" help:"Groups whose members are operators."`
 	ViewerGroups   []string `name:"oidc-viewer-groups" env:"OUTRIGGER_OIDC_VIEWER_GROUPS" placeholder:"GROUP" help:"Groups whose members are viewers; * is everyone who can sign in."`
+	OwnerGroups    []string `name:"oidc-owner-groups" env:"OUTRIGGER_OIDC_OWNER_GROUPS" placeholder:"GROUP=ROLE:OWNER" help:"Groups whose members have a role over one owner's APIs."`
 }
 
 type oidcClient struct {
 	OIDCOptions
-	callback string
-	http     *http.Client
+	ownerGroups []ownerGroup
+	callback    string
+	http        *http.Client
 	// provider is discovered at the first sign-in, so that a collector starts while it is down.
 	provider atomic.Pointer[oidc.Provider]
 }
@@ -55,11 +57,15 @@ func newOIDCClient(o OIDCOptions, publicURL string) (*oidcClient, error) {
 		return nil, errors.New("--oidc-issuer needs --oidc-client-id")
 	case publicURL == "":
 		return nil, errors.New("--oidc-issuer needs --url, the address that the provider sends people back to")
-	case len(o.AdminGroups)+len(o.OperatorGroups)+len(o.ViewerGroups) == 0:
-		return nil, errors.New("--oidc-issuer needs --oidc-admin-groups, --oidc-operator-groups or --oidc-viewer-groups, or nobody could sign in")
+	case len(o.AdminGroups)+len(o.OperatorGroups)+len(o.ViewerGroups)+len(o.OwnerGroups) == 0:
+		return nil, errors.New("--oidc-issuer needs --oidc-admin-groups, --oidc-operator-groups, --oidc-viewer-groups or --oidc-owner-groups, or nobody could sign in")
+	}
+	ownerGroups, err := parseOwnerGroups(o.OwnerGroups)
+	if err != nil {
+		return nil, err
 	}
 	callback := strings.TrimRight(publicURL, "/") + OIDCCallbackPath
-	return &oidcClient{OIDCOptions: o, callback: callback, http: &http.Client{Timeout: providerTimeout}}, nil
+	return &oidcClient{OIDCOptions: o, ownerGroups: ownerGroups, callback: callback, http: &http.Client{Timeout: providerTimeout}}, nil
 }
 
 func (c *oidcClient) config(ctx context.Context) (*oauth2.Config, error) {
@@ -100,10 +106,12 @@ func (c *oidcClient) identify(ctx context.Context, code, verifier, nonce string)
 		return wire.Identity{}, fmt.Errorf("read the ID token: %w", err)
 	}
 	id := wire.Identity{Name: claims.name(token.Subject)}
-	if id.Role, err = c.roleOf(ctx, claims, token.Subject, tokens); err != nil {
-		err = fmt.Errorf("%s: %w", id.Name, err)
+	groups, err := c.groupsOf(ctx, claims, token.Subject, tokens)
+	if err != nil {
+		return id, fmt.Errorf("%s: %w", id.Name, err)
 	}
-	return id, err
+	id.Role, id.Teams = c.role(groups), c.teams(groups)
+	return id, nil
 }
 
 // HasOIDC reports whether people can sign in at OIDCStartPath.
@@ -153,7 +161,7 @@ func (a *Authenticator) finishOIDC(w http.ResponseWriter, r *http.Request) {
 		a.refuse(w, r, failedNoGroups, err)
 	case err != nil:
 		a.refuse(w, r, failedProvider, err)
-	case id.Role == "":
+	case id.Highest() == "":
 		a.refuse(w, r, failedNoRole, fmt.Errorf("%s is in no group that has a role", id.Name))
 	default:
 		a.startSession(w, r, id, "")

@@ -52,12 +52,13 @@ func TestOIDCSignIn(t *testing.T) {
 			Issuer: provider.Issuer(), ClientID: provider.ClientID, ClientSecret: provider.ClientSecret + "\n",
 			Scopes: []string{"email", "profile", "groups"}, GroupsClaim: "groups",
 			AdminGroups: []string{"sre"}, OperatorGroups: []string{"support"}, ViewerGroups: []string{"finance"},
+			OwnerGroups: []string{"cn=pay=operator:payments", "cn=pay=viewer:payments", "finder=admin:search"},
 		}})
 		require.NoError(t, err)
 		mux := http.NewServeMux()
 		a.Mount(mux)
 		mux.Handle("/", a.RequireSession(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			fmt.Fprintf(w, "%s %s at %s", From(r.Context()).Role, From(r.Context()).Name, r.URL)
+			fmt.Fprintf(w, "%s %s at %s", model.JoinRoles(From(r.Context()).Role, From(r.Context()).Teams), From(r.Context()).Name, r.URL)
 		})))
 		front.Handle(path, mux)
 	}
@@ -74,10 +75,12 @@ func TestOIDCSignIn(t *testing.T) {
 		return string(page)
 	}
 	for want, groups := range map[string][]string{
-		"admin ada@example.com at /calls":    {"finance", "sre"},
-		"operator ada@example.com at /calls": {"support"},
-		"viewer ada@example.com at /calls":   {"finance"},
-		failureText[failedNoRole]:            {"sales"},
+		"admin ada@example.com at /calls":                                 {"finance", "sre"},
+		"operator ada@example.com at /calls":                              {"support"},
+		"viewer ada@example.com at /calls":                                {"finance"},
+		"?payments=operator ada@example.com at /calls":                    {"cn=pay"},
+		"viewer?payments=operator&search=admin ada@example.com at /calls": {"finance", "cn=pay", "finder"},
+		failureText[failedNoRole]:                                         {"sales"},
 	} {
 		provider.QueueUser(&mockoidc.MockUser{Subject: "7", Email: "ada@example.com", EmailVerified: true, Groups: groups})
 		require.Equal(t, want, visit(OIDCStartPath+"?next=/calls"))
@@ -109,14 +112,14 @@ func TestClaims(t *testing.T) {
 func TestGroupsThatWereLeftOutDoNotMakeAViewer(t *testing.T) {
 	client := oidcClient{OIDCOptions: OIDCOptions{GroupsClaim: "groups", ViewerGroups: []string{"*"}}}
 	client.provider.Store((&oidc.ProviderConfig{}).NewProvider(t.Context()))
-	role, err := client.roleOf(t.Context(), claims{"hasgroups": true}, "7", nil)
+	groups, err := client.groupsOf(t.Context(), claims{"hasgroups": true}, "7", nil)
 	require.NoError(t, err, "no group has a higher role")
-	require.Equal(t, model.Viewer, role)
+	require.Equal(t, model.Viewer, client.role(groups))
 
 	client.AdminGroups = []string{"sre"}
-	_, err = client.roleOf(t.Context(), claims{"hasgroups": true}, "7", nil)
+	_, err = client.groupsOf(t.Context(), claims{"hasgroups": true}, "7", nil)
 	require.ErrorIs(t, err, errGroupsLeftOut)
-	role, err = client.roleOf(t.Context(), claims{}, "7", nil)
+	groups, err = client.groupsOf(t.Context(), claims{}, "7", nil)
 	require.NoError(t, err)
-	require.Equal(t, model.Viewer, role)
+	require.Equal(t, model.Viewer, client.role(groups))
 }

@@ -55,13 +55,13 @@ func (a *Authenticator) SignIn(w http.ResponseWriter, r *http.Request, secret st
 	if err != nil {
 		return err
 	}
-	a.startSession(w, r, wire.Identity{Name: token.Name, Role: token.Role}, token.Hash)
+	a.startSession(w, r, identityOf(token), token.Hash)
 	return nil
 }
 
 func (a *Authenticator) startSession(w http.ResponseWriter, r *http.Request, id wire.Identity, tokenHash string) {
 	secret := rand.Text()
-	session := model.Session{Hash: hash(secret), Name: id.Name, Role: id.Role, TokenHash: tokenHash, ExpiresAt: time.Now().Add(sessionLifetime)}
+	session := model.Session{Hash: hash(secret), Name: id.Name, Role: id.Role, Teams: id.Teams, TokenHash: tokenHash, ExpiresAt: time.Now().Add(sessionLifetime)}
 	// Whoever is paged because ClickHouse is down must still get in to see that.
 	if err := a.saveSession(context.WithoutCancel(r.Context()), session); err != nil {
 		a.log.Warn("cannot store a session; for now only this collector knows it", "error", err)
@@ -124,7 +124,7 @@ func (a *Authenticator) sessionIdentity(r *http.Request) (wire.Identity, error) 
 			return wire.Identity{}, err
 		}
 	}
-	return wire.Identity{Name: session.Name, Role: session.Role}, nil
+	return wire.Identity{Name: session.Name, Role: session.Role, Teams: session.Teams}, nil
 }
 
 // session finds the request's session, live or not.

@@ -59,8 +59,9 @@ func (s *Service) sweep(ctx context.Context, e *model.Erasure, sought *needle.Ne
 	if err != nil {
 		return false, err
 	}
-	texts, err := s.Store.RemoveTexts(ctx, sought.InString)
-	if err == nil && e.Labelled {
+	texts, err := s.Store.RemoveTexts(ctx, s.scopeOf(e), sought.InString)
+	// Redis is swept by value alone, which would reach other owners' keys.
+	if err == nil && e.Labelled && len(e.Owners) == 0 {
 		err = errors.Join(sweepRedis(ctx, s.Redis, sought), breaker.Invalidate(ctx, s.Redis))
 	}
 	return calls || texts, err

@@ -35,7 +35,7 @@ func (s *Service) search(ctx context.Context, e *model.Erasure, sought *needle.N
 			return err
 		}
 	}
-	texts, labelled, err := s.Store.CountTexts(ctx, sought.InString)
+	texts, labelled, err := s.Store.CountTexts(ctx, s.scopeOf(e), sought.InString)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func tooCommon(c model.ErasureCounts) bool {
 // searchPage moves the erasure's cursor and counts on, and reports whether there may be more.
 func (s *Service) searchPage(ctx context.Context, e *model.Erasure, sought *needle.Needle) (more bool, _ error) {
 	findings, rows := map[model.Key]finding{}, 0
-	err := s.Store.Read(ctx, e.Cursor, e.CreatedAt.Add(catchUp), rowsAPage, func(c model.Content) error {
+	err := s.Store.Read(ctx, s.scopeOf(e), e.Cursor, e.CreatedAt.Add(catchUp), rowsAPage, func(c model.Content) error {
 		e.Cursor, e.Labelled, rows = c.ID, e.Labelled || sought.InString(c.Partition), rows+1
 		if findings[c.Key] == present {
 			return nil
@@ -78,7 +78,10 @@ func (s *Service) searchPage(ctx context.Context, e *model.Erasure, sought *need
 		}
 		return found != present
 	})
-	keys := slices.Collect(maps.Keys(findings))
+	keys, err := s.within(ctx, s.scopeOf(e), slices.Collect(maps.Keys(findings)))
+	if err != nil {
+		return false, err
+	}
 	calls, err := s.callsOf(ctx, keys)
 	if err != nil {
 		return false, err

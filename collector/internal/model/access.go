@@ -28,10 +28,19 @@ func (r Role) Allows(needed Role) bool {
 type Token struct {
 	Hash, Name           string
 	Role                 Role
-	Workload             string // of an agent's token
+	Owners               []string // whose APIs the role is over. None: all
+	Workload             string   // of an agent's token
 	CreatedBy            string
 	CreatedAt            time.Time
 	ExpiresAt, RevokedAt *time.Time
+}
+
+// Roles returns the token's role over the whole installation, or else its roles over owners.
+func (t Token) Roles() (Role, Teams) {
+	if len(t.Owners) == 0 {
+		return t.Role, nil
+	}
+	return "", TeamsOf(t.Role, t.Owners)
 }
 
 // Live reports whether the token is neither revoked nor expired.
@@ -43,7 +52,8 @@ func (t Token) Live(now time.Time) bool {
 type Session struct {
 	Hash      string
 	Name      string
-	Role      Role
+	Role      Role // over the whole installation
+	Teams     Teams
 	TokenHash string // the token that it was started with; empty for OIDC
 	ExpiresAt time.Time
 	Ended     bool

@@ -68,6 +68,7 @@ type AuditEntry struct {
 	Params string // what was asked, as a query string
 	Result AuditResult
 	Detail string
+	Owners []string // whose people may read it
 }
 
 // AuditFilter selects audit entries. A call's id as Target also finds the bulk actions that took it up, with its own result in each.
@@ -75,4 +76,5 @@ type AuditFilter struct {
 	Actor, Target, API, Partition string
 	Action                        AuditAction
 	Since, Until                  time.Time
+	Scope                         *Scope
 }

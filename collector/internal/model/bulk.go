@@ -36,6 +36,7 @@ type Bulk struct {
 	Actor, Note          string
 	Filter               string // only describes its calls
 	AllowDuplicate       bool
+	Owners               []string // whose calls it is confined to. None: anyone's
 	StoppedBy            string
 	Edited               bool   // a retry of copies that Program has fixed
 	Program              string // sealed; empty once it has ended

@@ -86,6 +86,7 @@ type Search struct {
 	Since, Until                 time.Time
 	Query                        string // a call id, a trace id, or text in the URL
 	InBodies                     bool   // the text may also be in a body
+	Scope, BodyScope             *Scope // of the calls, and of those whose bodies are searched
 	Whole                        bool   // the text is not part of a longer word or id
 }
 

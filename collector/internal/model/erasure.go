@@ -28,6 +28,7 @@ type Erasure struct {
 	Seq                  uint32 // counts its updates
 	CreatedAt, UpdatedAt time.Time
 	Actor, Note          string
+	Owners               []string // whose calls it is confined to. None: anyone's
 	DryRun, AllowMany    bool
 	Sealed               []byte    // the value, until the job ends
 	Cursor               uuid.UUID // the last call searched

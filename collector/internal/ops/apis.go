@@ -44,7 +44,7 @@ func (s *Service) figures(ctx context.Context, p period) (f figures, _ error) {
 // APIs lists the policy's APIs in its order, then any that have left it and
 // are still owed calls, then the busiest unlisted hosts. Traffic is by default that of the last hour.
 func (s *Service) APIs(ctx context.Context, since, until time.Time) ([]wire.API, error) {
-	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.API, error) {
+	return readFigures(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.API, error) {
 		f, err := s.figures(ctx, p)
 		return s.describeAll(f), err
 	})
@@ -77,7 +77,7 @@ func (s *Service) describeAll(f figures) []wire.API {
 
 // API describes a listed API, or a host that has had traffic.
 func (s *Service) API(ctx context.Context, name string, since, until time.Time) (wire.API, error) {
-	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) (wire.API, error) {
+	return readFigures(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) (wire.API, error) {
 		if err := s.checkKnown(ctx, name); err != nil {
 			return wire.API{}, err
 		}

@@ -28,11 +28,12 @@ var errNotAudited = wire.NewProblem(http.StatusServiceUnavailable, wire.CodeUnav
 
 // Audit lists acts, newest first.
 func (s *Service) Audit(ctx context.Context, f model.AuditFilter, page wire.Page) (wire.List[wire.AuditEntry], error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (list wire.List[wire.AuditEntry], _ error) {
+	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, scope *model.Scope) (list wire.List[wire.AuditEntry], _ error) {
 		f, err := s.resolveAudit(ctx, f)
 		if err != nil {
 			return list, err
 		}
+		f.Scope = scope
 		if f.Action != "" && !slices.Contains(model.AuditActions, f.Action) {
 			return list, wire.Invalid("action", "%.40q is not one of %v", f.Action, model.AuditActions)
 		}
@@ -56,9 +57,14 @@ func newEntry(ctx context.Context, e model.AuditEntry) model.AuditEntry {
 	return e
 }
 
-// act is the one way in which anything is changed. do may set the entry's
-// result, API and detail; the result is otherwise taken from its error.
+// act changes something for someone with the needed role over the whole installation.
 func (s *Service) act(ctx context.Context, needed model.Role, e model.AuditEntry, do func(context.Context, *model.AuditEntry) error) error {
+	return s.audited(ctx, authorize(ctx, needed), e, do)
+}
+
+// audited is the one way in which anything is changed, unless err has refused it. do may set the
+// entry's result, API, owners and detail; the result is otherwise taken from its error.
+func (s *Service) audited(ctx context.Context, err error, e model.AuditEntry, do func(context.Context, *model.AuditEntry) error) error {
 	if auth.From(ctx).Name == "" {
 		return auth.ErrUnknown
 	}
@@ -71,10 +77,9 @@ func (s *Service) act(ctx context.Context, needed model.Role, e model.AuditEntry
 	// Someone who hangs up must not leave an act half done.
 	ctx = context.WithoutCancel(ctx)
 	e = newEntry(ctx, e)
-	err := authorize(ctx, needed)
 	if err == nil {
 		e.Result = model.ResultStarted
-		if s.o.Audit.Put(ctx, e) != nil {
+		if s.o.Audit.Put(ctx, s.owned(ctx, e)) != nil {
 			return errNotAudited
 		}
 		e.Result = model.ResultOK
@@ -90,7 +95,7 @@ func (s *Service) act(ctx context.Context, needed model.Role, e model.AuditEntry
 	default: // a retry may have been stored all the same, and then its own result replaces this
 		e.Result, e.Detail = model.ResultError, Problem(err).Detail
 	}
-	_ = s.o.Audit.Put(ctx, e) // failing that, the entry stays "started"
+	_ = s.o.Audit.Put(ctx, s.owned(ctx, e)) // failing that, the entry stays "started"
 	return err
 }
 
@@ -102,7 +107,7 @@ func (s *Service) auditView(ctx context.Context, e model.AuditEntry) error {
 	if last, seen := s.views.Get(view); seen && time.Since(last) < viewCover {
 		return nil
 	}
-	if s.o.Audit.Put(ctx, e) != nil {
+	if s.o.Audit.Put(ctx, s.owned(ctx, e)) != nil {
 		return errNotAudited
 	}
 	s.views.Add(view, time.Now())

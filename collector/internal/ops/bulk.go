@@ -30,6 +30,12 @@ func (s *Service) StartBulk(ctx context.Context, r wire.BulkRequest) (wire.Bulk,
 	if err != nil {
 		return wire.Bulk{}, err
 	}
+	scope := s.reach(ctx, model.Operator)
+	if authorizeOwn(ctx, model.Operator) == nil { // else what follows refuses, and audits that
+		if scope, err = s.confine(scope, r.CallFilter); err != nil {
+			return wire.Bulk{}, err
+		}
+	}
 	r.Kind = cmp.Or(r.Kind, model.KindRetry)
 	r.Since, r.Until = r.Since.UTC(), r.Until.UTC() // JSON reads offsets that it cannot write
 	if len(r.States) == 0 && r.Preview == nil {
@@ -38,25 +44,25 @@ func (s *Service) StartBulk(ctx context.Context, r wire.BulkRequest) (wire.Bulk,
 	now := time.Now().UTC().Truncate(time.Millisecond)
 	b := model.Bulk{
 		ID: call.NewID(), Kind: r.Kind, CreatedAt: now, UpdatedAt: now, ShownAt: now, Actor: auth.From(ctx).Name,
-		Note: r.Note, Filter: r.Values().Encode(), AllowDuplicate: r.AllowDuplicate != nil && *r.AllowDuplicate,
+		Owners: scope.Names(), Note: r.Note, Filter: r.Values().Encode(), AllowDuplicate: r.AllowDuplicate != nil && *r.AllowDuplicate,
 	}
 	if err := s.attachProgram(ctx, &b, r); err != nil {
 		return wire.Bulk{}, err
 	}
 	if r.DryRun {
-		return read(ctx, s, model.Operator, func(ctx context.Context) (wire.Bulk, error) { return s.previewFixes(ctx, b, r) })
+		return readOwn(ctx, s, model.Operator, func(ctx context.Context, _ *model.Scope) (wire.Bulk, error) { return s.previewFixes(ctx, scope, b, r) })
 	}
 	s.creating.Lock()
 	defer s.creating.Unlock()
 	// A refusal is audited under an id of its own, and leaves the preview's for whoever may start it.
-	if r.Preview != nil && authorize(ctx, model.Operator) == nil {
+	if r.Preview != nil && authorizeOwn(ctx, model.Operator) == nil {
 		return s.startPreviewed(ctx, b, r)
 	}
 	if first, repeated := s.repeatOf(ctx, b, r.JQ); repeated {
 		return s.Bulk(ctx, first)
 	}
 	return s.start(ctx, b, func(ctx context.Context, b model.Bulk) error {
-		return s.o.Bulk.Start(ctx, b, searchOf(r.CallFilter, true))
+		return s.o.Bulk.Start(ctx, b, searchOf(r.CallFilter, scope, true))
 	})
 }
 
@@ -87,7 +93,11 @@ func (s *Service) start(ctx context.Context, b model.Bulk, begin func(context.Co
 		params.Set("edited", "true")
 	}
 	entry := model.AuditEntry{ID: b.ID, Action: model.ActionOf[b.Kind], Target: b.ID.String(), API: filter.API, Note: b.Note, Params: params.Encode()}
-	err := s.act(ctx, model.Operator, entry, func(ctx context.Context, e *model.AuditEntry) error {
+	entry.Owners = b.Owners
+	err := s.actOwn(ctx, model.Operator, entry, func(ctx context.Context, e *model.AuditEntry, scope *model.Scope) error {
+		if !scope.Covers(b.Owners) {
+			return outside(scope)
+		}
 		e.Result = model.ResultPending
 		if err := begin(ctx, b); err != nil {
 			return err
@@ -104,7 +114,8 @@ func (s *Service) start(ctx context.Context, b model.Bulk, begin func(context.Co
 
 // repeatOf finds the running bulk action that the same person has only just asked for.
 func (s *Service) repeatOf(ctx context.Context, b model.Bulk, program *string) (uuid.UUID, bool) {
-	active, _ := read(ctx, s, model.Operator, s.o.Admin.ActiveBulks) // the act that follows reports any error
+	// The act that follows reports any error.
+	active, _ := readOwn(ctx, s, model.Operator, func(ctx context.Context, _ *model.Scope) ([]model.Bulk, error) { return s.o.Admin.ActiveBulks(ctx) })
 	i := slices.IndexFunc(active, func(first model.Bulk) bool {
 		return first.Phase == model.BulkRunning && time.Since(first.CreatedAt) < doubleClick && first.Actor == b.Actor &&
 			first.Kind == b.Kind && first.AllowDuplicate == b.AllowDuplicate && first.Filter == b.Filter && s.sameProgram(first, program)
@@ -119,12 +130,12 @@ func (s *Service) repeatOf(ctx context.Context, b model.Bulk, program *string) (
 // already on their way to the API go on.
 func (s *Service) StopBulk(ctx context.Context, id uuid.UUID, note string) (stopped wire.Bulk, _ error) {
 	entry := model.AuditEntry{Action: model.ActionBulkStop, Target: id.String(), Note: note}
-	err := s.act(ctx, model.Operator, entry, func(ctx context.Context, e *model.AuditEntry) error {
-		b, err := s.findBulk(ctx, id)
+	err := s.actOwn(ctx, model.Operator, entry, func(ctx context.Context, e *model.AuditEntry, scope *model.Scope) error {
+		b, err := s.findBulk(ctx, scope, id)
 		if err != nil {
 			return err
 		}
-		e.API = filterOf(b).API
+		e.API, e.Owners = filterOf(b).API, append([]string{}, b.Owners...)
 		if b, err = s.o.Bulk.Stop(ctx, b, *e); errors.Is(err, bulk.ErrFinished) {
 			return wire.NewProblem(http.StatusConflict, wire.CodeConflict, "The bulk %s has already finished.", b.Kind)
 		} else if err != nil {

@@ -22,14 +22,14 @@ const (
 // attachProgram makes a bulk retry one of fixed copies, if the request has a program.
 func (s *Service) attachProgram(ctx context.Context, b *model.Bulk, r wire.BulkRequest) error {
 	switch {
-	case r.JQ == nil || authorize(ctx, model.Operator) != nil: // what follows refuses, and audits that
+	case r.JQ == nil || authorizeOwn(ctx, model.Operator) != nil: // what follows refuses, and audits that
 		return nil
 	case r.Kind == model.KindCancel:
 		return wire.Invalid("jq", "a cancel sends nothing")
 	case strings.TrimSpace(*r.JQ) == "":
 		return errNoProgram
 	}
-	sealed, err := read(ctx, s, model.Operator, func(ctx context.Context) ([]byte, error) {
+	sealed, err := readOwn(ctx, s, model.Operator, func(ctx context.Context, _ *model.Scope) ([]byte, error) {
 		if err := edit.Check(ctx, *r.JQ); err != nil {
 			return nil, explainEdit(err, edit.Draft{})
 		}
@@ -49,12 +49,16 @@ func (s *Service) sameProgram(b model.Bulk, program *string) bool {
 }
 
 // previewFixes is preview, with samples of what the program does.
-func (s *Service) previewFixes(ctx context.Context, b model.Bulk, r wire.BulkRequest) (wire.Bulk, error) {
-	shown, err := s.preview(ctx, b, r.CallFilter)
+func (s *Service) previewFixes(ctx context.Context, scope *model.Scope, b model.Bulk, r wire.BulkRequest) (wire.Bulk, error) {
+	shown, err := s.preview(ctx, scope, b, r.CallFilter)
 	if err != nil || !b.Edited {
 		return shown, explainEdit(err, edit.Draft{})
 	}
-	ids, err := s.o.Archive.FindCalls(ctx, searchOf(wire.CallFilter{Bulk: b.ID.String()}, true), uuid.Nil, fixesSampled)
+	ids, err := s.o.Archive.FindCalls(ctx, searchOf(wire.CallFilter{Bulk: b.ID.String()}, scope, true), uuid.Nil, fixesSampled)
+	if err != nil {
+		return wire.Bulk{}, err
+	}
+	calls, err := s.callsByKey(ctx, ids, false)
 	if err != nil {
 		return wire.Bulk{}, err
 	}
@@ -62,7 +66,9 @@ func (s *Service) previewFixes(ctx context.Context, b model.Bulk, r wire.BulkReq
 	var viewed []string
 	err = s.editor().Preview(ctx, ids, *r.JQ, lifecycle.Ask{ID: b.ID, AllowDuplicate: true}, func(d edit.Draft) {
 		fix := showFix(d)
-		switch {
+		switch parent := calls[d.Parent]; {
+		case !scope.HasCall(parent.Owner, parent.API): // another workload's call with the same id
+			return
 		case d.Refusal == nil && len(fixes) < fixesShown:
 			fixes = append(fixes, *fix)
 		case errors.Is(d.Refusal, edit.ErrNotEditable) && len(problems) < fixesShown:

@@ -12,8 +12,8 @@ import (
 )
 
 // preview reports a filter whose period has ended, so that even starting by that filter takes in no newer calls.
-func (s *Service) preview(ctx context.Context, b model.Bulk, filter wire.CallFilter) (wire.Bulk, error) {
-	search := searchOf(filter, true)
+func (s *Service) preview(ctx context.Context, scope *model.Scope, b model.Bulk, filter wire.CallFilter) (wire.Bulk, error) {
+	search := searchOf(filter, scope, true)
 	if now := time.Now().UTC(); filter.Until.IsZero() && filter.Since.Before(now) {
 		filter.Until = now
 	}
@@ -32,7 +32,7 @@ func (s *Service) preview(ctx context.Context, b model.Bulk, filter wire.CallFil
 // startPreviewed gives the bulk action its preview's id, so a second start finds the first.
 func (s *Service) startPreviewed(ctx context.Context, b model.Bulk, r wire.BulkRequest) (wire.Bulk, error) {
 	var started bool
-	shown, err := read(ctx, s, model.Operator, func(ctx context.Context) (shown model.Bulk, err error) {
+	shown, err := readOwn(ctx, s, model.Operator, func(ctx context.Context, _ *model.Scope) (shown model.Bulk, err error) {
 		if shown, started, err = s.o.Admin.Bulk(ctx, *r.Preview); started || err != nil {
 			return shown, err
 		}
@@ -46,6 +46,10 @@ func (s *Service) startPreviewed(ctx context.Context, b model.Bulk, r wire.BulkR
 		}
 		return shown, err
 	})
+	// Before the filters are compared, which would tell of another's.
+	if scope := s.reach(ctx, model.Operator); err == nil && !scope.Covers(shown.Owners) {
+		err = outside(scope)
+	}
 	if err == nil {
 		err = checkSame(r, shown)
 	}
@@ -58,7 +62,7 @@ func (s *Service) startPreviewed(ctx context.Context, b model.Bulk, r wire.BulkR
 	if r.JQ != nil && !s.sameProgram(shown, r.JQ) {
 		return wire.Bulk{}, wire.Invalid("jq", "is not as in the preview; leave it out, or preview again")
 	}
-	b.Edited, b.Program = shown.Edited, shown.Program
+	b.Edited, b.Program, b.Owners = shown.Edited, shown.Program, shown.Owners
 	b.ID, b.ShownAt, b.Filter, b.Note = shown.ID, shown.ShownAt, shown.Filter, cmp.Or(r.Note, shown.Note)
 	if r.AllowDuplicate == nil {
 		b.AllowDuplicate = shown.AllowDuplicate

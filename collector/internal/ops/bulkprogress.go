@@ -12,8 +12,8 @@ import (
 
 // Bulk returns a bulk action's progress.
 func (s *Service) Bulk(ctx context.Context, id uuid.UUID) (wire.Bulk, error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (wire.Bulk, error) {
-		b, err := s.findBulk(ctx, id)
+	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, scope *model.Scope) (wire.Bulk, error) {
+		b, err := s.findBulk(ctx, scope, id)
 		if err != nil {
 			return wire.Bulk{}, err
 		}
@@ -23,9 +23,9 @@ func (s *Service) Bulk(ctx context.Context, id uuid.UUID) (wire.Bulk, error) {
 
 // Bulks lists the bulk actions of these kinds, or with none of all, newest first.
 func (s *Service) Bulks(ctx context.Context, page wire.Page, kinds ...model.BulkKind) (wire.List[wire.Bulk], error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (wire.List[wire.Bulk], error) {
+	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, scope *model.Scope) (wire.List[wire.Bulk], error) {
 		return paginate(page, func(b wire.Bulk) uuid.UUID { return b.ID }, func(after uuid.UUID, limit int) ([]wire.Bulk, error) {
-			stored, err := s.o.Admin.Bulks(ctx, kinds, after, limit)
+			stored, err := s.o.Admin.Bulks(ctx, scope, kinds, after, limit)
 			bulks := make([]wire.Bulk, len(stored))
 			for i := 0; i < len(stored) && err == nil; i++ {
 				bulks[i], err = s.progress(ctx, stored[i])
@@ -37,7 +37,7 @@ func (s *Service) Bulks(ctx context.Context, page wire.Page, kinds ...model.Bulk
 
 // BulkCalls lists what a bulk action did to each call, oldest first. An empty result means any.
 func (s *Service) BulkCalls(ctx context.Context, id uuid.UUID, result string, page wire.Page) (wire.List[wire.BulkCall], error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (list wire.List[wire.BulkCall], _ error) {
+	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, scope *model.Scope) (list wire.List[wire.BulkCall], _ error) {
 		var wanted []model.BulkResult
 		for r := range model.BulkDropped + 1 {
 			if result == "" || result == r.String() {
@@ -47,7 +47,7 @@ func (s *Service) BulkCalls(ctx context.Context, id uuid.UUID, result string, pa
 		if len(wanted) == 0 {
 			return list, wire.Invalid("result", "%.40q is not a result such as delivered, failed or skipped", result)
 		}
-		if _, err := s.findBulk(ctx, id); err != nil {
+		if _, err := s.findBulk(ctx, scope, id); err != nil {
 			return list, err
 		}
 		return paginate(page, func(c wire.BulkCall) uuid.UUID { return c.ID }, func(after uuid.UUID, limit int) ([]wire.BulkCall, error) {
@@ -86,10 +86,12 @@ func (s *Service) callsByKey(ctx context.Context, ids []uuid.UUID, withBodies bo
 	return byKey, err
 }
 
-func (s *Service) findBulk(ctx context.Context, id uuid.UUID) (model.Bulk, error) {
+func (s *Service) findBulk(ctx context.Context, scope *model.Scope, id uuid.UUID) (model.Bulk, error) {
 	b, found, err := s.o.Admin.Bulk(ctx, id)
 	if err == nil && !found {
 		err = notFound("There is no such bulk retry or cancel.")
+	} else if err == nil && !scope.Covers(b.Owners) {
+		err = outside(scope)
 	}
 	return b, err
 }
@@ -113,7 +115,7 @@ func showBulk(ctx context.Context, b model.Bulk, n model.BulkCounts) wire.Bulk {
 		n[model.BulkDropped], n[model.BulkQueued] = n[model.BulkDropped]+n[model.BulkQueued], 0
 	}
 	shown := wire.Bulk{
-		ID: b.ID, Kind: b.Kind, State: bulkStates[b.Phase], Filter: showFilter(ctx, filterOf(b)), Actor: b.Actor, Note: b.Note,
+		ID: b.ID, Kind: b.Kind, State: bulkStates[b.Phase], Filter: showFilter(ctx, filterOf(b), b.Owners), Actor: b.Actor, Note: b.Note,
 		AllowDuplicate: b.AllowDuplicate, CreatedAt: b.CreatedAt, UpdatedAt: b.UpdatedAt, Matched: n.Total(), BulkCounts: showCounts(n),
 		StoppedBy: b.StoppedBy, Edited: b.Edited,
 	}

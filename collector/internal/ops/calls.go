@@ -11,7 +11,6 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
-	"github.com/outrigger-io/outrigger/collector/internal/auth"
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/collector/internal/retry/lifecycle"
 	"github.com/outrigger-io/outrigger/shared/call"
@@ -22,18 +21,18 @@ const maxWithBodies = 100
 
 // Calls searches calls, newest first, and leaves out their bodies.
 func (s *Service) Calls(ctx context.Context, f wire.CallFilter, page wire.Page) (wire.List[wire.Call], error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (wire.List[wire.Call], error) {
-		return s.search(ctx, f, page, false)
+	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, scope *model.Scope) (wire.List[wire.Call], error) {
+		return s.search(ctx, scope, f, page, false)
 	})
 }
 
 // CallsWithBodies is Calls with bodies, in pages of at most 100. Its audit entry names the calls shown.
 func (s *Service) CallsWithBodies(ctx context.Context, f wire.CallFilter, page wire.Page) (wire.List[wire.Call], error) {
-	return read(ctx, s, model.Operator, func(ctx context.Context) (wire.List[wire.Call], error) {
+	return readOwn(ctx, s, model.Operator, func(ctx context.Context, scope *model.Scope) (wire.List[wire.Call], error) {
 		if page.Limit <= wire.MaxLimit {
 			page.Limit = min(page.Limit, maxWithBodies)
 		}
-		list, err := s.search(ctx, f, page, true)
+		list, err := s.search(ctx, scope, f, page, true)
 		if err != nil || len(list.Items) == 0 {
 			return list, err
 		}
@@ -49,14 +48,18 @@ func (s *Service) CallsWithBodies(ctx context.Context, f wire.CallFilter, page w
 	})
 }
 
-func (s *Service) search(ctx context.Context, f wire.CallFilter, page wire.Page, withBodies bool) (wire.List[wire.Call], error) {
+func (s *Service) search(ctx context.Context, scope *model.Scope, f wire.CallFilter, page wire.Page, withBodies bool) (wire.List[wire.Call], error) {
 	list := wire.List[wire.Call]{Items: []wire.Call{}}
 	f, err := s.resolve(ctx, f, "state")
+	if err == nil {
+		scope, err = s.confine(scope, f)
+	}
 	if err != nil {
 		return list, err
 	}
 	// A viewer who could search bodies could read them, one guess at a time.
-	search := searchOf(f, auth.From(ctx).Role.Allows(model.Operator))
+	search := searchOf(f, scope, authorizeOwn(ctx, model.Operator) == nil)
+	search.BodyScope = s.reach(ctx, model.Operator)
 	ids, err := paginate(page, func(id uuid.UUID) uuid.UUID { return id }, func(after uuid.UUID, limit int) ([]uuid.UUID, error) {
 		return s.o.Archive.FindCalls(ctx, search, after, limit)
 	})
@@ -67,7 +70,7 @@ func (s *Service) search(ctx context.Context, f wire.CallFilter, page wire.Page,
 	list.Next = ids.Next
 	for _, c := range calls {
 		// A call may have moved on between the two reads.
-		if f.AdmitsState(c.State) {
+		if f.AdmitsState(c.State) && scope.HasCall(c.Owner, c.API) {
 			list.Items = append(list.Items, showCall(c, withBodies))
 		}
 	}
@@ -82,11 +85,10 @@ func (s *Service) search(ctx context.Context, f wire.CallFilter, page wire.Page,
 
 // Call returns a call with its history. An operator also gets its headers and bodies, which is audited.
 func (s *Service) Call(ctx context.Context, id uuid.UUID) (wire.CallDetail, error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (wire.CallDetail, error) {
-		payloads := auth.From(ctx).Role.Allows(model.Operator)
-		detail, err := s.detail(ctx, id, payloads)
+	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, scope *model.Scope) (wire.CallDetail, error) {
+		detail, payloads, err := s.detail(ctx, scope, id)
 		if err == nil && payloads {
-			err = s.auditView(ctx, model.AuditEntry{Target: id.String(), API: detail.API})
+			err = s.auditView(ctx, model.AuditEntry{Target: id.String(), API: detail.API, Owners: ownersOf(detail.Call)})
 		}
 		if err != nil {
 			return wire.CallDetail{}, err
@@ -95,10 +97,20 @@ func (s *Service) Call(ctx context.Context, id uuid.UUID) (wire.CallDetail, erro
 	})
 }
 
-func (s *Service) detail(ctx context.Context, id uuid.UUID, payloads bool) (d wire.CallDetail, err error) {
-	if d.Call, err = s.findCall(ctx, id, payloads); err != nil {
-		return d, err
+func (s *Service) detail(ctx context.Context, scope *model.Scope, id uuid.UUID) (_ wire.CallDetail, payloads bool, _ error) {
+	c, err := s.findCall(ctx, scope, id, authorizeOwn(ctx, model.Operator) == nil)
+	if err != nil {
+		return wire.CallDetail{}, false, err
 	}
+	if payloads = s.reach(ctx, model.Operator).HasCall(c.Owner, c.API); !payloads {
+		c.Bodies = wire.Bodies{}
+	}
+	d, err := s.withHistory(ctx, wire.CallDetail{Call: c}, payloads)
+	return d, payloads, err
+}
+
+func (s *Service) withHistory(ctx context.Context, d wire.CallDetail, payloads bool) (wire.CallDetail, error) {
+	id := d.ID
 	d.Explanation, d.CanCancel = wire.Explain(d.State, d.Reason), d.State != call.Success && d.State != call.Cancelled
 	attempts, err := s.o.Archive.Attempts(ctx, model.Key{ID: id, Workload: d.Workload}, payloads)
 	if err != nil {
@@ -173,7 +185,8 @@ func (s *Service) previewRetry(ctx context.Context, d *wire.CallDetail) error {
 	}
 }
 
-func (s *Service) findCall(ctx context.Context, id uuid.UUID, withBodies bool) (wire.Call, error) {
+// findCall refuses an id that any call outside the scope has, since acts go by the id alone.
+func (s *Service) findCall(ctx context.Context, scope *model.Scope, id uuid.UUID, withBodies bool) (wire.Call, error) {
 	calls, err := s.o.Archive.Calls(ctx, []uuid.UUID{id}, withBodies)
 	if err != nil {
 		return wire.Call{}, err
@@ -181,7 +194,18 @@ func (s *Service) findCall(ctx context.Context, id uuid.UUID, withBodies bool) (
 	if len(calls) == 0 {
 		return wire.Call{}, explainRefusal(lifecycle.ErrNotFound)
 	}
+	if slices.ContainsFunc(calls, func(c model.Call) bool { return !scope.HasCall(c.Owner, c.API) }) {
+		return wire.Call{}, outside(scope)
+	}
 	return showCall(calls[0], withBodies), nil
+}
+
+// ownersOf is never nil, so that an act on a call that was nobody's is not taken for its API's present owner's.
+func ownersOf(c wire.Call) []string {
+	if c.Owner == "" {
+		return []string{}
+	}
+	return []string{c.Owner}
 }
 
 // Retry asks the scheduler to send a call now. It still waits for the API's breaker.
@@ -208,16 +232,16 @@ func (s *Service) Retry(ctx context.Context, id uuid.UUID, action wire.Action) (
 
 func (s *Service) actOnCall(ctx context.Context, id uuid.UUID, entry model.AuditEntry, do func(context.Context, *model.AuditEntry) error) (acted wire.Acted, _ error) {
 	entry.Target = id.String()
-	err := s.act(ctx, model.Operator, entry, func(ctx context.Context, e *model.AuditEntry) (err error) {
-		if acted.Call, err = s.findCall(ctx, id, false); err != nil {
+	err := s.actOwn(ctx, model.Operator, entry, func(ctx context.Context, e *model.AuditEntry, scope *model.Scope) (err error) {
+		if acted.Call, err = s.findCall(ctx, scope, id, false); err != nil {
 			return err
 		}
-		acted.AuditID, e.API = e.ID, acted.API
+		acted.AuditID, e.API, e.Owners = e.ID, acted.API, ownersOf(acted.Call)
 		if err := do(ctx, e); err != nil {
 			return explainRefusal(err)
 		}
 		// It has happened, so a failure to read it back must not say otherwise.
-		if after, err := s.findCall(ctx, id, false); err == nil {
+		if after, err := s.findCall(ctx, scope, id, false); err == nil {
 			acted.Call = after
 		}
 		return nil

@@ -31,7 +31,9 @@ func (s *Service) RetryOrFix(ctx context.Context, id uuid.UUID, r wire.Retry) (w
 	case strings.TrimSpace(*r.JQ) == "":
 		return wire.Acted{}, errNoProgram
 	case r.DryRun:
-		return read(ctx, s, model.Operator, func(ctx context.Context) (wire.Acted, error) { return s.previewFix(ctx, id, *r.JQ) })
+		return readOwn(ctx, s, model.Operator, func(ctx context.Context, scope *model.Scope) (wire.Acted, error) {
+			return s.previewFix(ctx, scope, id, *r.JQ)
+		})
 	}
 	return s.fix(ctx, id, r)
 }
@@ -40,11 +42,11 @@ func (s *Service) editor() edit.Service { return edit.Service{Engine: s.o.Retry}
 
 var errNoProgram = wire.Invalid("jq", "is empty")
 
-func (s *Service) previewFix(ctx context.Context, id uuid.UUID, program string) (acted wire.Acted, err error) {
-	if acted.Call, err = s.findCall(ctx, id, false); err != nil {
+func (s *Service) previewFix(ctx context.Context, scope *model.Scope, id uuid.UUID, program string) (acted wire.Acted, err error) {
+	if acted.Call, err = s.findCall(ctx, scope, id, false); err != nil {
 		return acted, err
 	}
-	if err := s.auditView(ctx, model.AuditEntry{Target: id.String(), API: acted.API}); err != nil {
+	if err := s.auditView(ctx, model.AuditEntry{Target: id.String(), API: acted.API, Owners: ownersOf(acted.Call)}); err != nil {
 		return acted, err
 	}
 	for ask := (lifecycle.Ask{Single: true}); ; ask.Overwrite = true {
@@ -72,7 +74,7 @@ func (s *Service) fix(ctx context.Context, id uuid.UUID, r wire.Retry) (wire.Act
 	var d edit.Draft
 	var fault error
 	acted, err := s.actOnCall(ctx, id, entry, func(ctx context.Context, e *model.AuditEntry) error {
-		parent, err := s.findCall(ctx, id, false)
+		parent, err := s.findCall(ctx, s.reach(ctx, model.Operator), id, false)
 		ask := lifecycle.Ask{ID: e.ID, AllowDuplicate: r.AllowDuplicate, Overwrite: r.AllowOverwrite, Single: true}
 		for try := 1; err == nil; try++ {
 			d, err = draftOf(ctx, s.editor().Apply, parent, *r.JQ, ask)
@@ -92,7 +94,7 @@ func (s *Service) fix(ctx context.Context, id uuid.UUID, r wire.Retry) (wire.Act
 	}
 	// It has happened, so a failure to read it back must not say otherwise.
 	acted.ID, acted.ParentID, acted.Fix = d.Child, &id, showFix(d)
-	if child, err := s.findCall(ctx, d.Child, false); err == nil {
+	if child, err := s.findCall(ctx, s.reach(ctx, model.Operator), d.Child, false); err == nil {
 		acted.Call = child
 	}
 	return acted, nil

@@ -30,16 +30,17 @@ func (s *Service) StartErasure(ctx context.Context, r wire.ErasureRequest) (wire
 		err = errors.New("is in the name of an API, which is not erased")
 	}
 	if err != nil {
-		if refusal := authorize(ctx, model.Admin); refusal != nil {
+		if refusal := authorizeOwn(ctx, model.Admin); refusal != nil {
 			return wire.Erasure{}, refusal
 		}
 		return wire.Erasure{}, wire.Invalid("value", "%v", err)
 	}
 	id := call.NewID()
 	entry := model.AuditEntry{ID: id, Action: model.ActionErase, Target: id.String(), Note: noteWithout(r.Note, r.Value, sought), Params: erasureParams(r)}
-	err = s.act(ctx, model.Admin, entry, func(ctx context.Context, e *model.AuditEntry) error {
+	entry.Owners = s.reach(ctx, model.Admin).Names()
+	err = s.actOwn(ctx, model.Admin, entry, func(ctx context.Context, e *model.AuditEntry, scope *model.Scope) error {
 		e.Result = model.ResultPending
-		return s.o.Erase.Start(ctx, model.Erasure{ID: id, CreatedAt: e.Time, Actor: e.Actor, Note: e.Note, DryRun: r.DryRun, AllowMany: r.AllowMany}, r.Value)
+		return s.o.Erase.Start(ctx, model.Erasure{ID: id, CreatedAt: e.Time, Actor: e.Actor, Note: e.Note, Owners: scope.Names(), DryRun: r.DryRun, AllowMany: r.AllowMany}, r.Value)
 	})
 	if err != nil {
 		return wire.Erasure{}, err
@@ -80,10 +81,12 @@ func erasureParams(r wire.ErasureRequest) string {
 
 // Erasure returns an erasure's progress.
 func (s *Service) Erasure(ctx context.Context, id uuid.UUID) (wire.Erasure, error) {
-	return read(ctx, s, model.Admin, func(ctx context.Context) (wire.Erasure, error) {
+	return readOwn(ctx, s, model.Admin, func(ctx context.Context, scope *model.Scope) (wire.Erasure, error) {
 		e, found, err := s.o.Erase.Store.Get(ctx, id)
 		if err == nil && !found {
 			err = notFound("There is no such erasure.")
+		} else if err == nil && !scope.Covers(e.Owners) {
+			return wire.Erasure{}, outside(scope)
 		}
 		return showErasure(e), err
 	})
@@ -91,9 +94,9 @@ func (s *Service) Erasure(ctx context.Context, id uuid.UUID) (wire.Erasure, erro
 
 // Erasures lists erasures and their dry runs, newest first.
 func (s *Service) Erasures(ctx context.Context, page wire.Page) (wire.List[wire.Erasure], error) {
-	return read(ctx, s, model.Admin, func(ctx context.Context) (wire.List[wire.Erasure], error) {
+	return readOwn(ctx, s, model.Admin, func(ctx context.Context, scope *model.Scope) (wire.List[wire.Erasure], error) {
 		return paginate(page, func(e wire.Erasure) uuid.UUID { return e.ID }, func(after uuid.UUID, limit int) (shown []wire.Erasure, _ error) {
-			stored, err := s.o.Erase.Store.List(ctx, after, limit)
+			stored, err := s.o.Erase.Store.List(ctx, scope, after, limit)
 			for _, e := range stored {
 				shown = append(shown, showErasure(e))
 			}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
-	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/shared/version"
 )
 
@@ -14,7 +13,7 @@ const pingTimeout = 2 * time.Second
 
 // Agents lists the agents connected to any collector.
 func (s *Service) Agents(ctx context.Context) ([]wire.Agent, error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) ([]wire.Agent, error) {
+	return readShared(ctx, s, func(ctx context.Context) ([]wire.Agent, error) {
 		current, agents := s.o.Policy.Current(), []wire.Agent{}
 		for _, a := range s.o.Fleet.Agents(ctx) {
 			agent := wire.Agent{
@@ -42,7 +41,7 @@ func (s *Service) Agents(ctx context.Context) ([]wire.Agent, error) {
 
 // Status describes this collector. It answers whichever stores are down.
 func (s *Service) Status(ctx context.Context) (wire.Status, error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (wire.Status, error) {
+	return readShared(ctx, s, func(ctx context.Context) (wire.Status, error) {
 		status := wire.Status{Version: version.Version, PolicyVersion: s.o.Policy.Current().Version()}
 		status.Agents, status.Dropping = s.drops.survey(s.o.Fleet.Agents(ctx), time.Now())
 		status.Faults = s.agentFaults()

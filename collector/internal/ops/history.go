@@ -28,7 +28,11 @@ type period struct{ from, to time.Time }
 
 // readPeriod is read for a viewer, over a period that by default has the given length and ends now.
 func readPeriod[T any](ctx context.Context, s *Service, since, until time.Time, length time.Duration, query func(context.Context, period) (T, error)) (T, error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (T, error) {
+	return read(ctx, s, model.Viewer, during(since, until, length, query))
+}
+
+func during[T any](since, until time.Time, length time.Duration, query func(context.Context, period) (T, error)) func(context.Context) (T, error) {
+	return func(ctx context.Context) (T, error) {
 		clamp := func(t, latest time.Time) time.Time {
 			return time.UnixMilli(max(0, min(t.UnixMilli(), latest.UnixMilli()))).UTC()
 		}
@@ -43,12 +47,12 @@ func readPeriod[T any](ctx context.Context, s *Service, since, until time.Time, 
 			since = until.Add(-length)
 		}
 		return query(ctx, period{clamp(since, until), until})
-	})
+	}
 }
 
 // Series gives an API's traffic over time, by default for the last day.
 func (s *Service) Series(ctx context.Context, name string, since, until time.Time) (wire.Series, error) {
-	return readPeriod(ctx, s, since, until, day, func(ctx context.Context, p period) (wire.Series, error) {
+	return readFigures(ctx, s, since, until, day, func(ctx context.Context, p period) (wire.Series, error) {
 		if err := s.checkKnown(ctx, name); err != nil {
 			return wire.Series{}, err
 		}
@@ -81,7 +85,7 @@ func (p period) series(api string, points []model.APIPoint) wire.Series {
 
 // Timeline gives an API's breaker and health states over time, by default for the last day.
 func (s *Service) Timeline(ctx context.Context, name string, since, until time.Time) (wire.Timeline, error) {
-	return readPeriod(ctx, s, since, until, day, func(ctx context.Context, p period) (wire.Timeline, error) {
+	return readFigures(ctx, s, since, until, day, func(ctx context.Context, p period) (wire.Timeline, error) {
 		if err := s.checkKnown(ctx, name); err != nil {
 			return wire.Timeline{}, err
 		}
@@ -153,7 +157,7 @@ func (p period) cut(starts []wire.Span) []wire.Span {
 // Report gives the vendor SLA table, by default for the last 7 days: the
 // policy's APIs, then any that had traffic and have since left it.
 func (s *Service) Report(ctx context.Context, since, until time.Time) (wire.Report, error) {
-	return readPeriod(ctx, s, since, until, week, func(ctx context.Context, p period) (wire.Report, error) {
+	return readFigures(ctx, s, since, until, week, func(ctx context.Context, p period) (wire.Report, error) {
 		traffic, trafficErr := s.o.Archive.Traffic(ctx, p.from, p.to)
 		open, openErr := s.o.Archive.OpenPercent(ctx, p.from, p.to)
 		forced, forcedErr := s.o.Archive.ForcedPercent(ctx, p.from, p.to)

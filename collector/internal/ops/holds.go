@@ -96,9 +96,12 @@ func (s *Service) actOnAPI(ctx context.Context, needed model.Role, entry model.A
 	if listed {
 		entry.API = name
 	}
-	err := s.act(ctx, needed, entry, func(ctx context.Context, e *model.AuditEntry) error {
+	err := s.actOwn(ctx, needed, entry, func(ctx context.Context, e *model.AuditEntry, scope *model.Scope) error {
 		if !listed {
 			return notFound("The policy lists no API named %.80q.", name)
+		}
+		if err := checkAPI(scope, name); err != nil {
+			return err
 		}
 		before := holds(name)
 		if err := do(ctx, name, e.Actor); err != nil {

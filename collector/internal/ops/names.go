@@ -20,7 +20,7 @@ var commonMethods = []string{
 // resolve returns the filter that a person meant, with its names spelled as they are stored. A name
 // that nothing has is an error, since an empty list would pass for good news. statesName is as for Validate.
 func (s *Service) resolve(ctx context.Context, typed wire.CallFilter, statesName string) (wire.CallFilter, error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (f wire.CallFilter, err error) {
+	return readShared(ctx, s, func(ctx context.Context) (f wire.CallFilter, err error) {
 		f = typed.Tidy()
 		if err := f.Validate(statesName); err != nil {
 			return f, err
@@ -88,7 +88,7 @@ func (s *Service) currentNames(ctx context.Context, kind model.NameKind) (names 
 
 // CompleteID returns the id of a call or a bulk action, given whole or by one of its ends.
 func (s *Service) CompleteID(ctx context.Context, typed string) (uuid.UUID, error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (uuid.UUID, error) {
+	return readShared(ctx, s, func(ctx context.Context) (uuid.UUID, error) {
 		typed = strings.TrimSpace(typed)
 		if id, err := uuid.Parse(typed); err == nil {
 			return id, nil

@@ -13,6 +13,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -121,17 +122,25 @@ func authorize(ctx context.Context, needed model.Role) error {
 	switch id := auth.From(ctx); {
 	case id.Name == "":
 		return auth.ErrUnknown
-	case !id.Role.Allows(needed):
-		return wire.NewProblem(http.StatusForbidden, wire.CodeForbidden, "This needs the role %s, and %s has the role %s.", needed, id.Name, id.Role)
+	case id.Role.Allows(needed):
+	case id.Highest().Allows(needed):
+		return wire.NewProblem(http.StatusForbidden, wire.CodeForbidden, "This needs the role %s over every API, and %s has it only over those of %s.",
+			needed, id.Name, strings.Join(id.Teams.Owners(needed), ", "))
+	default:
+		return wire.NewProblem(http.StatusForbidden, wire.CodeForbidden, "This needs the role %s, and %s has the role %s.", needed, id.Name, id.Highest())
 	}
 	return nil
 }
 
-// read runs a query for someone with the needed role.
+// read runs a query for someone with the needed role over the whole installation.
 func read[T any](ctx context.Context, s *Service, needed model.Role, query func(context.Context) (T, error)) (T, error) {
 	if err := authorize(ctx, needed); err != nil {
 		return *new(T), err
 	}
+	return run(ctx, s, query)
+}
+
+func run[T any](ctx context.Context, s *Service, query func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	result, err := query(ctx)

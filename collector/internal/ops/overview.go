@@ -2,6 +2,7 @@ package ops
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,7 +21,7 @@ type Overview struct {
 
 // Overview is by default that of the last hour.
 func (s *Service) Overview(ctx context.Context, since, until time.Time) (Overview, error) {
-	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) (o Overview, _ error) {
+	return readFigures(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) (o Overview, _ error) {
 		g, ctx := errgroup.WithContext(ctx)
 		g.Go(func() error {
 			f, err := s.figures(ctx, p)
@@ -44,6 +45,16 @@ func (s *Service) Overview(ctx context.Context, since, until time.Time) (Overvie
 		err := g.Wait()
 		return o, err
 	})
+}
+
+// Keep leaves only the listed APIs that pass, and totals those.
+func (o *Overview) Keep(pass func(wire.API) bool) {
+	o.APIs, o.Unlisted = slices.DeleteFunc(o.APIs, func(api wire.API) bool { return !pass(api) }), nil
+	var traffic []model.APITraffic
+	for _, api := range o.APIs {
+		traffic = append(traffic, model.APITraffic{Traffic: model.Traffic(api.Traffic)})
+	}
+	o.Total = total(traffic)
 }
 
 func total(traffic []model.APITraffic) (sum wire.Traffic) {

@@ -19,7 +19,7 @@ const cursorMark = "p"
 
 // Partitions lists, by name, those of an API's partitions that are open, held or owed calls.
 func (s *Service) Partitions(ctx context.Context, name string, f wire.PartitionFilter, page wire.Page) (wire.List[wire.Partition], error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (list wire.List[wire.Partition], _ error) {
+	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, scope *model.Scope) (list wire.List[wire.Partition], _ error) {
 		limit := cmp.Or(page.Limit, wire.DefaultLimit)
 		if limit < 0 || limit > wire.MaxLimit {
 			return list, wire.Invalid("limit", "must be from 1 to %d", wire.MaxLimit)
@@ -28,6 +28,9 @@ func (s *Service) Partitions(ctx context.Context, name string, f wire.PartitionF
 		after, err := base64.RawURLEncoding.DecodeString(encoded)
 		if err != nil || !paged && page.Cursor != "" {
 			return list, wire.Invalid("cursor", "is not the next of an earlier page")
+		}
+		if err := checkAPI(scope, name); err != nil {
+			return list, err
 		}
 		all, err := s.partitionsOf(ctx, name)
 		list.Items = slices.DeleteFunc(all, func(p wire.Partition) bool {
@@ -42,8 +45,12 @@ func (s *Service) Partitions(ctx context.Context, name string, f wire.PartitionF
 }
 
 // TroubledPartitions returns an API's partitions that are in trouble, those with the longest backlog first.
+// Another owner's API has none to show.
 func (s *Service) TroubledPartitions(ctx context.Context, name string) ([]wire.Partition, error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) ([]wire.Partition, error) {
+	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, scope *model.Scope) ([]wire.Partition, error) {
+		if !scope.HasAPI(name) {
+			return nil, nil
+		}
 		all, err := s.partitionsOf(ctx, name)
 		all = slices.DeleteFunc(all, func(p wire.Partition) bool { return !p.InTrouble() })
 		slices.SortStableFunc(all, func(a, b wire.Partition) int { return cmp.Compare(b.Backlog, a.Backlog) })

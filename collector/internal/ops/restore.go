@@ -15,7 +15,7 @@ import (
 
 // Restore describes the latest restore of the database, and what waits on it.
 func (s *Service) Restore(ctx context.Context) (wire.Restore, error) {
-	return read(ctx, s, model.Viewer, s.describeRestore)
+	return readShared(ctx, s, s.describeRestore)
 }
 
 func (s *Service) describeRestore(ctx context.Context) (wire.Restore, error) {

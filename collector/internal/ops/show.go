@@ -10,15 +10,16 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/auth"
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/shared/call"
 )
 
 // searchOf takes a filter that has been validated.
-func searchOf(f wire.CallFilter, inBodies bool) model.Search {
+func searchOf(f wire.CallFilter, scope *model.Scope, inBodies bool) model.Search {
 	search := model.Search{
 		API: f.API, Partition: f.Partition, Owner: f.Owner, Workload: f.Workload, Method: f.Method, States: f.States, Reason: f.Reason,
-		Since: f.Since, Until: f.Until, Query: f.Query, InBodies: inBodies, Whole: f.Exact,
+		Since: f.Since, Until: f.Until, Query: f.Query, InBodies: inBodies, Whole: f.Exact, Scope: scope,
 	}
 	search.Endpoint = f.Endpoint
 	if id, err := uuid.Parse(f.Bulk); err == nil {
@@ -83,7 +84,7 @@ func showBody(body string) (text *string, encoding string) {
 
 func showToken(t model.Token) wire.Token {
 	return wire.Token{
-		Name: t.Name, Role: t.Role, Workload: t.Workload, CreatedBy: t.CreatedBy,
+		Name: t.Name, Role: t.Role, Owners: t.Owners, Workload: t.Workload, CreatedBy: t.CreatedBy,
 		CreatedAt: t.CreatedAt, ExpiresAt: t.ExpiresAt, RevokedAt: t.RevokedAt,
 	}
 }
@@ -95,15 +96,21 @@ func showEndpoint(e model.APIEndpoint) wire.Endpoint {
 // hiddenSearch stands for text that was searched for in bodies, and so may quote one.
 const hiddenSearch = "[hidden]"
 
-func showFilter(ctx context.Context, f wire.CallFilter) wire.CallFilter {
-	if f.Query != "" && authorize(ctx, model.Operator) != nil {
+// mayQuote reports whether the caller may read the payloads of all these owners.
+func mayQuote(ctx context.Context, owners []string) bool {
+	id := auth.From(ctx)
+	return id.Role.Allows(model.Operator) || (&model.Scope{Owners: id.Teams.Owners(model.Operator)}).Covers(owners)
+}
+
+func showFilter(ctx context.Context, f wire.CallFilter, owners []string) wire.CallFilter {
+	if f.Query != "" && !mayQuote(ctx, owners) {
 		f.Query = hiddenSearch
 	}
 	return f
 }
 
 func showEntry(ctx context.Context, e model.AuditEntry) wire.AuditEntry {
-	if params, _ := url.ParseQuery(e.Params); params.Has("q") && authorize(ctx, model.Operator) != nil {
+	if params, _ := url.ParseQuery(e.Params); params.Has("q") && !mayQuote(ctx, e.Owners) {
 		params.Set("q", hiddenSearch)
 		e.Params = params.Encode()
 	}

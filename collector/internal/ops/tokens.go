@@ -5,7 +5,10 @@ import (
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 	"github.com/outrigger-io/outrigger/collector/internal/auth"
@@ -19,12 +22,17 @@ var (
 	workloadName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._/-]{0,316}$`)
 )
 
-const maxTokenLife = 3650 * 24 * time.Hour
+const (
+	maxTokenLife = 3650 * 24 * time.Hour
+	maxOwners    = 100
+	maxOwnerName = 200
+)
 
 // Tokens lists the stored tokens, revoked and expired ones included.
 func (s *Service) Tokens(ctx context.Context) ([]wire.Token, error) {
-	return read(ctx, s, model.Admin, func(ctx context.Context) ([]wire.Token, error) {
+	return readOwn(ctx, s, model.Admin, func(ctx context.Context, scope *model.Scope) ([]wire.Token, error) {
 		stored, err := s.o.Admin.Tokens(ctx)
+		stored = slices.DeleteFunc(stored, func(t model.Token) bool { return !scope.Covers(t.Owners) })
 		tokens := make([]wire.Token, len(stored))
 		for i, t := range stored {
 			tokens[i] = showToken(t)
@@ -41,6 +49,7 @@ func (s *Service) CreateToken(ctx context.Context, request wire.TokenRequest) (m
 		return wire.Token{}, err
 	}
 	params := url.Values{"role": {string(token.Role)}}
+	params["owner"] = token.Owners
 	if token.Workload != "" {
 		params.Set("workload", token.Workload)
 	}
@@ -48,7 +57,11 @@ func (s *Service) CreateToken(ctx context.Context, request wire.TokenRequest) (m
 		params.Set("expires_at", token.ExpiresAt.Format(time.RFC3339))
 	}
 	entry := model.AuditEntry{Action: model.ActionTokenCreate, Target: token.Name, Note: request.Note, Params: params.Encode()}
-	err = s.act(ctx, model.Admin, entry, func(ctx context.Context, e *model.AuditEntry) error {
+	err = s.actOwn(ctx, model.Admin, entry, func(ctx context.Context, e *model.AuditEntry, scope *model.Scope) error {
+		if !scope.Covers(token.Owners) {
+			return outside(scope)
+		}
+		e.Owners = token.Owners
 		s.creating.Lock()
 		defer s.creating.Unlock()
 		taken, err := s.liveTokens(ctx, token.Name)
@@ -89,6 +102,13 @@ func describeToken(r wire.TokenRequest, now time.Time) (model.Token, error) {
 	case !agent && t.Workload != "":
 		return t, wire.Invalid("workload", "only an agent's token has one")
 	}
+	var err error
+	if t.Owners, err = tidyOwners(r.Owners); err != nil {
+		return t, err
+	}
+	if t.Role == model.AgentRole && t.Owners != nil {
+		return t, wire.Invalid("owners", "an agent's token has a workload, and no owners")
+	}
 	if r.ExpiresIn != "" {
 		life, err := policy.ParseDuration(r.ExpiresIn)
 		if err != nil || life <= 0 || life > maxTokenLife {
@@ -99,10 +119,25 @@ func describeToken(r wire.TokenRequest, now time.Time) (model.Token, error) {
 	return t, nil
 }
 
+// tidyOwners refuses an empty list or name, which a script's unset variable would turn into a token for everything.
+func tidyOwners(typed []string) (owners []string, _ error) {
+	if typed != nil && len(typed) == 0 || len(typed) > maxOwners {
+		return nil, wire.Invalid("owners", "name from 1 to %d, or leave this out for every API", maxOwners)
+	}
+	for _, owner := range typed {
+		if owner = strings.TrimSpace(owner); owner == "" || len(owner) > maxOwnerName || strings.ContainsFunc(owner, unicode.IsControl) {
+			return nil, wire.Invalid("owners", "%.40q is not an owner; name each as the policy does", owner)
+		}
+		owners = append(owners, owner)
+	}
+	slices.Sort(owners)
+	return slices.Compact(owners), nil
+}
+
 // RevokeToken ends a token, and the sessions that were started with it.
 func (s *Service) RevokeToken(ctx context.Context, name, note string) (token wire.Token, _ error) {
 	entry := model.AuditEntry{Action: model.ActionTokenRevoke, Target: name, Note: note}
-	err := s.act(ctx, model.Admin, entry, func(ctx context.Context, e *model.AuditEntry) error {
+	err := s.actOwn(ctx, model.Admin, entry, func(ctx context.Context, e *model.AuditEntry, scope *model.Scope) error {
 		live, err := s.liveTokens(ctx, name)
 		switch {
 		case err != nil:
@@ -111,7 +146,10 @@ func (s *Service) RevokeToken(ctx context.Context, name, note string) (token wir
 			return wire.NewProblem(http.StatusConflict, wire.CodeConflict, "%s is the collector's --admin-token; restart the collector without it.", name)
 		case len(live) == 0:
 			return notFound("There is no live token named %.80q.", name)
+		case slices.ContainsFunc(live, func(t model.Token) bool { return !scope.Covers(t.Owners) }):
+			return outside(scope)
 		}
+		e.Owners = live[0].Owners
 		for _, t := range live {
 			t.RevokedAt = timeOrNil(e.Time.Truncate(time.Millisecond))
 			if err := s.o.Admin.PutToken(ctx, t); err != nil {

@@ -65,8 +65,8 @@ const strandedSample = 200
 
 // Rescue writes the policy entry that would take over the backlog of an API that has left the policy.
 func (s *Service) Rescue(ctx context.Context, name string) (string, error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (string, error) {
-		ids, err := s.o.Archive.FindCalls(ctx, model.Search{API: name, States: []call.State{call.Retrying}}, uuid.Nil, strandedSample)
+	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, scope *model.Scope) (string, error) {
+		ids, err := s.o.Archive.FindCalls(ctx, model.Search{API: name, Scope: scope, States: []call.State{call.Retrying}}, uuid.Nil, strandedSample)
 		if err != nil {
 			return "", err
 		}

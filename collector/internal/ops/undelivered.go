@@ -20,7 +20,7 @@ const sampleBytes = 600
 // Undelivered groups the writes that wait for a person, of one API or of all, in pages of
 // at most 100 groups. An operator also gets each group's sample reply, which is audited.
 func (s *Service) Undelivered(ctx context.Context, api string, page wire.Page) (wire.Undelivered, error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (u wire.Undelivered, _ error) {
+	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, scope *model.Scope) (u wire.Undelivered, _ error) {
 		offset, err := strconv.ParseUint(cmp.Or(page.Cursor, "0"), 10, 30)
 		if err != nil {
 			return u, wire.Invalid("cursor", "is not the next of an earlier page")
@@ -29,6 +29,9 @@ func (s *Service) Undelivered(ctx context.Context, api string, page wire.Page) (
 			return u, wire.Invalid("api", "longer than %d bytes", wire.MaxText)
 		}
 		if api, err = s.spell(ctx, model.NameAPI, strings.TrimSpace(api)); err != nil {
+			return u, err
+		}
+		if scope, err = s.confine(scope, wire.CallFilter{API: api}); err != nil {
 			return u, err
 		}
 		byAPI, err := s.o.Archive.Undelivered(ctx)
@@ -40,8 +43,13 @@ func (s *Service) Undelivered(ctx context.Context, api string, page wire.Page) (
 				u.Total += n
 			}
 		}
+		if scope != nil {
+			if u.Total, err = s.o.Archive.CountUndelivered(ctx, scope, api); err != nil {
+				return u, err
+			}
+		}
 		limit := min(cmp.Or(page.Limit, wire.DefaultLimit), maxWithBodies)
-		groups, err := s.o.Archive.UndeliveredGroups(ctx, api, int(offset), limit+1)
+		groups, err := s.o.Archive.UndeliveredGroups(ctx, scope, api, int(offset), limit+1)
 		if err != nil {
 			return u, err
 		}
@@ -58,8 +66,8 @@ func (s *Service) showGroups(ctx context.Context, api string, groups []model.Und
 	for i, g := range groups {
 		ids[i] = g.Sample
 	}
-	replies := authorize(ctx, model.Operator) == nil
-	samples, err := s.callsByKey(ctx, ids, replies)
+	replies := s.reach(ctx, model.Operator)
+	samples, err := s.callsByKey(ctx, ids, authorizeOwn(ctx, model.Operator) == nil)
 	if err != nil {
 		return nil, err
 	}
@@ -70,7 +78,7 @@ func (s *Service) showGroups(ctx context.Context, api string, groups []model.Und
 			continue // retention is removing it, and without its endpoint the group's filter would take in others
 		}
 		group := showGroup(g, sample)
-		if replies {
+		if replies.HasCall(sample.Owner, sample.API) {
 			group.Sample.ResponseBody, group.Sample.ResponseBodyEncoding = showBody(startOf(sample.ResponseBody))
 			if sample.ResponseBody != "" {
 				seen = append(seen, sample.ID.String())

@@ -18,7 +18,7 @@ const (
 
 // Unlisted ranks the busiest hosts that the policy does not list. The period is by default the last hour.
 func (s *Service) Unlisted(ctx context.Context, since, until time.Time) ([]wire.Host, error) {
-	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.Host, error) {
+	return readFigures(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.Host, error) {
 		traffic, err := s.o.Archive.Traffic(ctx, p.from, p.to)
 		if err != nil {
 			return nil, err
@@ -72,7 +72,7 @@ func (s *Service) rankHosts(ctx context.Context, p period, traffic []model.APITr
 
 // Endpoints ranks the endpoints of one API or host. The period is by default the last hour.
 func (s *Service) Endpoints(ctx context.Context, name string, since, until time.Time) ([]wire.Endpoint, error) {
-	return readPeriod(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.Endpoint, error) {
+	return readFigures(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.Endpoint, error) {
 		if err := s.checkKnown(ctx, name); err != nil {
 			return nil, err
 		}

@@ -9,6 +9,7 @@ import (
 
 type overviewPage struct {
 	Period      period
+	Whose       whose
 	APIs        []apiRow // the most urgent first
 	Attention   []apiRow
 	Unlisted    []wire.Host
@@ -48,8 +49,9 @@ func (c *Console) overview(r *http.Request) (view, error) {
 	if err != nil {
 		return view{}, err
 	}
+	whose := narrow(r, p, &all)
 	page := summarize(all.APIs, p)
-	page.Total, page.Unlisted = all.Total, all.Unlisted
+	page.Total, page.Unlisted, page.Whose = all.Total, all.Unlisted, whose
 	for i, api := range page.APIs {
 		page.APIs[i].Spark = sparkline(all.Sparklines[api.Name])
 	}

@@ -14,6 +14,7 @@ import (
 type period struct {
 	Text         string
 	Custom       bool
+	AllAPIs      bool // the overview shows more than the user's own, and goes on doing so in another period
 	Since, Until time.Time
 	chosen       url.Values // empty for the default
 }
@@ -23,6 +24,7 @@ var periodChoices = []string{"15m", "1h", "6h", "24h", "7d", "30d"}
 func periodOf(r *http.Request) (period, error) {
 	query := r.URL.Query()
 	p := period{Text: cmp.Or(query.Get("since"), "1h"), chosen: url.Values{}}
+	p.AllAPIs = query.Get("apis") == "all"
 	p.Custom = query.Get("until") != "" || !slices.Contains(periodChoices, p.Text)
 	var err error
 	if p.Since, p.Until, err = wire.ParsePeriod(query.Get("since"), query.Get("until"), time.Now().UTC()); err != nil {

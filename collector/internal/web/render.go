@@ -39,8 +39,8 @@ type frame struct {
 	Period    period // as the URL gives it, for links to carry on
 }
 
-func (f frame) CanOperate() bool { return f.User.Role.Allows(model.Operator) }
-func (f frame) IsAdmin() bool    { return f.User.Role.Allows(model.Admin) }
+func (f frame) CanOperate() bool { return f.role().Allows(model.Operator) }
+func (f frame) IsAdmin() bool    { return f.role().Allows(model.Admin) }
 
 // notices are what a redirect's "done" parameter may say. It is a code, so that
 // a link cannot put words of its own in the console's mouth.

@@ -37,9 +37,14 @@ type Console struct {
 
 // New returns the handler of every console route. It expects to be mounted at the root.
 func New(log *slog.Logger, service *ops.Service, authenticator *auth.Authenticator) http.Handler {
-	c := &Console{log: log, ops: service, auth: authenticator}
+	mux, private := (&Console{log: log, ops: service, auth: authenticator}).routers()
+	mux.Handle("/", authenticator.RequireSession(private))
+	return auth.Protect(http.MaxBytesHandler(spareLanding(mux), maxForm))
+}
 
-	private := http.NewServeMux()
+// routers returns the routes that are open to anyone, and those that need a session.
+func (c *Console) routers() (mux, private *http.ServeMux) {
+	private = http.NewServeMux()
 	private.Handle("GET /{$}", c.page("overview", c.overview))
 	private.Handle("GET /apis/{name}", c.page("overview", c.api))
 	private.Handle("POST /apis/{name}/pause", c.action(c.pause))
@@ -64,13 +69,12 @@ func New(log *slog.Logger, service *ops.Service, authenticator *auth.Authenticat
 		return view{}, wire.NewProblem(http.StatusNotFound, wire.CodeNotFound, "There is no page at this address.")
 	}))
 
-	mux := http.NewServeMux()
+	mux = http.NewServeMux()
 	mux.HandleFunc("GET /static/{file}", serveStatic)
 	mux.HandleFunc("GET /login", c.loginForm)
 	mux.HandleFunc("POST /login", c.login)
 	mux.HandleFunc("POST /logout", c.logout)
-	mux.Handle("/", authenticator.RequireSession(private))
-	return auth.Protect(http.MaxBytesHandler(spareLanding(mux), maxForm))
+	return mux, private
 }
 
 // page turns what load returns into a whole page. A view that comes with an

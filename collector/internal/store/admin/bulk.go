@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	bulkColumns = "id, phase, created_at, updated_at, actor, note, filter, allow_duplicate, kind, shown_at, stopped_by, edited, program"
+	bulkColumns = "id, phase, created_at, updated_at, actor, note, filter, allow_duplicate, kind, shown_at, stopped_by, edited, program, owners"
 	allBulks    = "(SELECT " + bulkColumns + " FROM bulk_retries FINAL UNION ALL SELECT " + bulkColumns + " FROM bulk_actions FINAL)"
 )
 
@@ -40,7 +40,7 @@ func (a *Admin) PutBulk(ctx context.Context, b model.Bulk) error {
 func (a *Admin) putBulkIn(ctx context.Context, table string, b model.Bulk) error {
 	err := a.db.Insert(ctx, "INSERT INTO "+table+" ("+bulkColumns+")", 1, func(batch driver.Batch, _ int) error {
 		return batch.Append(b.ID, uint8(b.Phase), b.CreatedAt, b.UpdatedAt, b.Actor, b.Note, b.Filter, b.AllowDuplicate,
-			string(b.Kind), b.ShownAt, b.StoppedBy, b.Edited, b.Program)
+			string(b.Kind), b.ShownAt, b.StoppedBy, b.Edited, b.Program, b.Owners)
 	})
 	if err != nil {
 		return fmt.Errorf("store the bulk action: %w", err)
@@ -62,14 +62,15 @@ func (a *Admin) bulkIn(ctx context.Context, from string, id uuid.UUID) (_ model.
 }
 
 // Bulks returns bulk actions of these kinds, or with none of any, newest first, from after the given one; uuid.Nil starts at the top.
-func (a *Admin) Bulks(ctx context.Context, kinds []model.BulkKind, after uuid.UUID, limit int) ([]model.Bulk, error) {
+func (a *Admin) Bulks(ctx context.Context, scope *model.Scope, kinds []model.BulkKind, after uuid.UUID, limit int) ([]model.Bulk, error) {
 	names := make([]string, len(kinds))
 	for i, kind := range kinds {
 		names[i] = string(kind)
 	}
-	return a.bulksWhere(ctx, allBulks, `({kinds:String} = '' OR has(splitByChar(',', {kinds:String}), kind))
+	scoped := store.Scoped{Scope: scope}
+	return a.bulksWhere(ctx, allBulks, scoped.Covers()+` AND ({kinds:String} = '' OR has(splitByChar(',', {kinds:String}), kind))
 		AND (empty({after:UUID}) OR toString(id) < toString({after:UUID})) ORDER BY toString(id) DESC LIMIT {limit:UInt32}`,
-		clickhouse.Named("kinds", strings.Join(names, ",")), clickhouse.Named("after", after.String()), clickhouse.Named("limit", limit))
+		append(scoped.Args(), clickhouse.Named("kinds", strings.Join(names, ",")), clickhouse.Named("after", after.String()), clickhouse.Named("limit", limit))...)
 }
 
 // ActiveBulks returns the bulk actions that have work left, oldest first.
@@ -81,7 +82,7 @@ func (a *Admin) bulksWhere(ctx context.Context, from, condition string, args ...
 	rows, err := a.db.Query(ctx, "SELECT "+bulkColumns+" FROM "+from+" WHERE "+condition+" SETTINGS select_sequential_consistency = 1", args...)
 	all, err := store.Collect(rows, err, func(row driver.Rows, b *model.Bulk) error {
 		return row.Scan(&b.ID, (*uint8)(&b.Phase), &b.CreatedAt, &b.UpdatedAt, &b.Actor, &b.Note, &b.Filter, &b.AllowDuplicate,
-			(*string)(&b.Kind), &b.ShownAt, &b.StoppedBy, &b.Edited, &b.Program)
+			(*string)(&b.Kind), &b.ShownAt, &b.StoppedBy, &b.Edited, &b.Program, &b.Owners)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read bulk actions: %w", err)

@@ -41,6 +41,24 @@ type searchTerms struct {
 	SelectRecords string
 }
 
+func (searchTerms) period() string {
+	var text strings.Builder
+	_ = matchCalls.ExecuteTemplate(&text, "period", nil) // it is plain text
+	return text.String()
+}
+
+// InScope is SQL for the live attempt of a call that may be found.
+func (t searchTerms) InScope() string { return callScope(t.Search).HasCall(t.period()) }
+
+func callScope(search model.Search) store.Scoped { return store.Scoped{Scope: search.Scope} }
+func bodyScope(search model.Search) store.Scoped {
+	return store.Scoped{Scope: search.BodyScope, Name: "body_"}
+}
+
+func scopeArgs(search model.Search) []any {
+	return append(callScope(search).Args(), bodyScope(search).Args()...)
+}
+
 // EndpointOfCall is SQL for a record's endpoint.
 func (searchTerms) EndpointOfCall() string { return store.Endpoint }
 

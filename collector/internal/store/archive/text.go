@@ -50,6 +50,9 @@ func (t searchTerms) TextCondition() string {
 		if t.Whole {
 			condition += fmt.Sprintf(" AND match(toValidUTF8(%s), {word:String})", column)
 		}
+		if column != model.InURL && t.BodyScope != nil {
+			condition += " AND " + bodyScope(t.Search).HasCall(t.period())
+		}
 		conditions = append(conditions, condition)
 	}
 	return strings.Join(conditions, " OR ")
@@ -84,14 +87,18 @@ func (a *Archive) Matches(ctx context.Context, search model.Search, ids []uuid.U
 	pattern := fmt.Sprintf("(?is)(.{0,%[1]d}%[2]s)(%[3]s)(%[4]s.{0,%[1]d})", matchContext, start, text, end)
 	var columns []string
 	for _, column := range places(search) {
-		columns = append(columns, fmt.Sprintf("extractGroups(toValidUTF8(%s), {pattern:String})", column))
+		source := string(column)
+		if column != model.InURL && search.BodyScope != nil {
+			source = fmt.Sprintf("if(%s, %s, '')", bodyScope(search).HasCall(store.AmongIDs), column)
+		}
+		columns = append(columns, fmt.Sprintf("extractGroups(toValidUTF8(%s), {pattern:String})", source))
 	}
 	wanted := make([]string, len(ids))
 	for i, id := range ids {
 		wanted[i] = id.String()
 	}
-	query := "SELECT id, [" + strings.Join(columns, ", ") + "] FROM records WHERE attempt = 0 AND " + store.AmongIDs
-	rows, err := a.db.Query(ctx, query, clickhouse.Named("ids", strings.Join(wanted, ",")), clickhouse.Named("pattern", pattern))
+	query := "SELECT id, [" + strings.Join(columns, ", ") + "] FROM records WHERE attempt = 0 AND " + store.AmongIDs + " AND " + callScope(search).HasRecord()
+	rows, err := a.db.Query(ctx, query, append(scopeArgs(search), clickhouse.Named("ids", strings.Join(wanted, ",")), clickhouse.Named("pattern", pattern))...)
 	matches := map[uuid.UUID]model.Match{}
 	_, err = store.Collect(rows, err, func(row driver.Rows, id *uuid.UUID) error {
 		var found [][]string

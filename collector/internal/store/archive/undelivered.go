@@ -63,14 +63,35 @@ func (a *Archive) Undelivered(ctx context.Context) (map[string]int64, error) {
 	return maps.Clone(count.byAPI), nil
 }
 
+// undeliveredIn is the condition for the writes of a scope, and of one API unless that is empty.
+func undeliveredIn(scope *model.Scope, api string) (condition string, args []any) {
+	scoped := store.Scoped{Scope: scope}
+	condition = " AND ({api:String} = '' OR api = {api:String})"
+	if scope != nil {
+		condition += " AND " + scoped.NotForeign() + ` AND (created_at, id, workload) IN (SELECT created_at, id, workload FROM records
+			WHERE attempt = 0 AND (created_at, id) IN (SELECT created_at, id FROM undelivered FINAL WHERE NOT ended) AND ` + scoped.HasRecord() + ")"
+	}
+	return condition, append(scoped.Args(), clickhouse.Named("api", api))
+}
+
+// CountUndelivered counts the writes that UndeliveredGroups would group.
+func (a *Archive) CountUndelivered(ctx context.Context, scope *model.Scope, api string) (n int64, _ error) {
+	condition, args := undeliveredIn(scope, api)
+	if err := a.db.QueryRow(ctx, "SELECT toInt64(count())"+checkedUndelivered+condition+" SETTINGS select_sequential_consistency = 1", args...).Scan(&n); err != nil {
+		return 0, fmt.Errorf("count undelivered writes: %w", err)
+	}
+	return n, nil
+}
+
 // UndeliveredGroups returns those writes in groups, the largest first, as of the latest call of Undelivered. An empty api means all.
-func (a *Archive) UndeliveredGroups(ctx context.Context, api string, offset, limit int) ([]model.UndeliveredGroup, error) {
-	const query = `SELECT api, reason, status, method, toInt64(count()) AS writes, toInt64(countIf(retryable)),
+func (a *Archive) UndeliveredGroups(ctx context.Context, scope *model.Scope, api string, offset, limit int) ([]model.UndeliveredGroup, error) {
+	condition, args := undeliveredIn(scope, api)
+	query := `SELECT api, reason, status, method, toInt64(count()) AS writes, toInt64(countIf(retryable)),
 			argMin(id, (created_at, id, workload)), argMin(workload, (created_at, id, workload)), min(created_at), max(created_at)` +
-		checkedUndelivered + ` AND ({api:String} = '' OR api = {api:String})
+		checkedUndelivered + condition + `
 		GROUP BY api, reason, status, method, endpoint_hash ORDER BY writes DESC, api, reason, status, method, endpoint_hash
 		LIMIT {limit:UInt32} OFFSET {offset:UInt32} SETTINGS select_sequential_consistency = 1`
-	rows, err := a.db.Query(ctx, query, clickhouse.Named("api", api), clickhouse.Named("limit", limit), clickhouse.Named("offset", offset))
+	rows, err := a.db.Query(ctx, query, append(args, clickhouse.Named("limit", limit), clickhouse.Named("offset", offset))...)
 	groups, err := store.Collect(rows, err, func(row driver.Rows, g *model.UndeliveredGroup) error {
 		return row.Scan(&g.API, (*string)(&g.Reason), &g.Status, &g.Method, &g.Count, &g.Retryable, &g.Sample, &g.SampleWorkload, &g.Oldest, &g.Newest)
 	})

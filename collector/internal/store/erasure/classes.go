@@ -52,13 +52,13 @@ var tables = []table{
 	{name: "alert_deliveries", row: "alert_id, receiver", texts: []string{"error"}, kept: []string{"receiver"}},
 	{name: "alert_signals", kept: []string{"api", "event"}},
 
-	{name: "audit_log", row: "id", texts: []string{"target", "note", "params", "detail"}, kept: []string{"actor", "action", "api", "result"}},
-	{name: "bulk_retries", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by", "program"}},
-	{name: "bulk_actions", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by", "program"}},
-	{name: "bulk_previews", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by", "program"}},
+	{name: "audit_log", row: "id", texts: []string{"target", "note", "params", "detail"}, kept: []string{"actor", "action", "api", "result", "owners"}},
+	{name: "bulk_retries", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by", "program", "owners"}},
+	{name: "bulk_actions", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by", "program", "owners"}},
+	{name: "bulk_previews", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by", "program", "owners"}},
 	{name: "bulk_calls", kept: []string{"api", "workload", "reason"}},
 	{name: "bulk_preview_calls", kept: []string{"api", "workload"}},
-	{name: "erasures", row: "id", texts: []string{"note"}, kept: []string{"actor", "sealed", "trouble"}},
+	{name: "erasures", row: "id", texts: []string{"note"}, kept: []string{"actor", "sealed", "trouble", "owners"}},
 	{name: "erasure_calls", kept: []string{"workload"}},
 
 	{name: "tokens", kept: []string{"hash", "name", "role", "workload", "created_by"}},

@@ -37,7 +37,7 @@ func TestEveryTextColumnIsClassed(t *testing.T) {
 		for _, column := range table.texts {
 			assert.NotContains(t, fixed, table.name+"."+column, "a column of the key is a label")
 		}
-		_, err := New(db).findIn(t.Context(), table, func(string) bool { return false })
+		_, err := New(db).findIn(t.Context(), nil, table, func(string) bool { return false })
 		assert.NoError(t, err, table.name)
 	}
 	for _, column := range stored {

@@ -23,13 +23,13 @@ type Store struct{ db *store.DB }
 func New(db *store.DB) *Store { return &Store{db: db} }
 
 const jobColumns = `id, version, phase, created_at, updated_at, actor, note, dry_run, allow_many, sealed, cursor, removed_at, trouble,
-	total, searched, matched, owed, undelivered, unreadable, texts, labelled, sample`
+	total, searched, matched, owed, undelivered, unreadable, texts, labelled, sample, owners`
 
 // Put stores an erasure as it stands.
 func (s *Store) Put(ctx context.Context, e model.Erasure) error {
 	err := s.db.Insert(ctx, "INSERT INTO erasures ("+jobColumns+")", 1, func(batch driver.Batch, _ int) error {
 		return batch.Append(e.ID, uint64(e.Phase)<<32|uint64(e.Seq), uint8(e.Phase), e.CreatedAt, e.UpdatedAt, e.Actor, e.Note, e.DryRun, e.AllowMany,
-			string(e.Sealed), e.Cursor, e.RemovedAt, e.Trouble, e.Total, e.Searched, e.Matched, e.Owed, e.Undelivered, e.Unreadable, e.Texts, e.Labelled, e.Sample)
+			string(e.Sealed), e.Cursor, e.RemovedAt, e.Trouble, e.Total, e.Searched, e.Matched, e.Owed, e.Undelivered, e.Unreadable, e.Texts, e.Labelled, e.Sample, e.Owners)
 	})
 	if err != nil {
 		return fmt.Errorf("store the erasure: %w", err)
@@ -47,9 +47,10 @@ func (s *Store) Get(ctx context.Context, id uuid.UUID) (_ model.Erasure, found b
 }
 
 // List returns erasures, newest first, from after the given one; uuid.Nil starts at the top.
-func (s *Store) List(ctx context.Context, after uuid.UUID, limit int) ([]model.Erasure, error) {
-	return s.where(ctx, "empty({after:UUID}) OR toString(id) < toString({after:UUID}) ORDER BY toString(id) DESC LIMIT {limit:UInt32}",
-		clickhouse.Named("after", after.String()), clickhouse.Named("limit", limit))
+func (s *Store) List(ctx context.Context, scope *model.Scope, after uuid.UUID, limit int) ([]model.Erasure, error) {
+	scoped := store.Scoped{Scope: scope}
+	return s.where(ctx, scoped.Covers()+" AND (empty({after:UUID}) OR toString(id) < toString({after:UUID})) ORDER BY toString(id) DESC LIMIT {limit:UInt32}",
+		append(scoped.Args(), clickhouse.Named("after", after.String()), clickhouse.Named("limit", limit))...)
 }
 
 // Active returns the erasures that have work left, oldest first.
@@ -63,7 +64,7 @@ func (s *Store) where(ctx context.Context, condition string, args ...any) ([]mod
 		var version uint64
 		var sealed string
 		err := row.Scan(&e.ID, &version, (*uint8)(&e.Phase), &e.CreatedAt, &e.UpdatedAt, &e.Actor, &e.Note, &e.DryRun, &e.AllowMany,
-			&sealed, &e.Cursor, &e.RemovedAt, &e.Trouble, &e.Total, &e.Searched, &e.Matched, &e.Owed, &e.Undelivered, &e.Unreadable, &e.Texts, &e.Labelled, &e.Sample)
+			&sealed, &e.Cursor, &e.RemovedAt, &e.Trouble, &e.Total, &e.Searched, &e.Matched, &e.Owed, &e.Undelivered, &e.Unreadable, &e.Texts, &e.Labelled, &e.Sample, &e.Owners)
 		e.Seq, e.Sealed = uint32(version), []byte(sealed)
 		return err
 	})

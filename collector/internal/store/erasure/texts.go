@@ -6,18 +6,20 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/outrigger-io/outrigger/collector/internal/model"
+	"github.com/outrigger-io/outrigger/collector/internal/store"
 )
 
 // rowsAMutation keeps a statement under the server's default max_query_size.
 const rowsAMutation = 5000
 
 // CountTexts counts the notes, filters and labels outside calls that hold the value, and reports whether any is a label.
-func (s *Store) CountTexts(ctx context.Context, holds func(string) bool) (count uint64, labelled bool, _ error) {
+func (s *Store) CountTexts(ctx context.Context, scope *model.Scope, holds func(string) bool) (count uint64, labelled bool, _ error) {
 	for _, t := range tables {
-		found, err := s.findIn(ctx, t, holds)
+		found, err := s.findIn(ctx, scope, t, holds)
 		if err != nil {
 			return 0, false, err
 		}
@@ -30,9 +32,9 @@ func (s *Store) CountTexts(ctx context.Context, holds func(string) bool) (count 
 
 // RemoveTexts removes those, and reports whether there were any. A text goes as a whole: to keep
 // the rest would write it in a mutation's file, beyond the reach of the next person's erasure.
-func (s *Store) RemoveTexts(ctx context.Context, holds func(string) bool) (removed bool, _ error) {
+func (s *Store) RemoveTexts(ctx context.Context, scope *model.Scope, holds func(string) bool) (removed bool, _ error) {
 	for _, t := range tables {
-		found, err := s.findIn(ctx, t, holds)
+		found, err := s.findIn(ctx, scope, t, holds)
 		if err != nil {
 			return removed, err
 		}
@@ -74,12 +76,13 @@ func (t table) rowHash() string {
 }
 
 // findIn returns, by column, the hashes of the rows that hold the value. It reads replaced versions too.
-func (s *Store) findIn(ctx context.Context, t table, holds func(string) bool) (map[string]map[string]bool, error) {
+func (s *Store) findIn(ctx context.Context, scope *model.Scope, t table, holds func(string) bool) (map[string]map[string]bool, error) {
 	columns := slices.Concat(t.texts, t.labels)
 	if len(columns) == 0 {
 		return nil, nil
 	}
-	rows, err := s.db.Query(ctx, fmt.Sprintf("SELECT toString(%s), %s FROM %s", t.rowHash(), asTexts(columns), t.name))
+	scoped := store.Scoped{Scope: scope}
+	rows, err := s.db.Query(ctx, fmt.Sprintf("SELECT toString(%s), %s FROM %s WHERE %s", t.rowHash(), asTexts(columns), t.name, t.within(scoped)), scoped.Args()...)
 	if err != nil {
 		return nil, fmt.Errorf("search %s: %w", t.name, err)
 	}
@@ -102,6 +105,17 @@ func (s *Store) findIn(ctx context.Context, t table, holds func(string) bool) (m
 		}
 	}
 	return found, rows.Err()
+}
+
+// within is the condition for the table's rows in a scope. Those that name neither owners nor an API are nobody's.
+func (t table) within(scoped store.Scoped) string {
+	switch {
+	case slices.Contains(t.kept, "owners"):
+		return scoped.Covers()
+	case slices.Contains(t.kept, "api"):
+		return scoped.HasAPI()
+	}
+	return strconv.FormatBool(scoped.Scope == nil)
 }
 
 // asTexts selects columns of any type as one array.

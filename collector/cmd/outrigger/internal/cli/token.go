@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"strings"
 
 	"github.com/outrigger-io/outrigger/collector/cmd/outrigger/internal/apiclient"
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
@@ -22,11 +23,12 @@ type tokenCommand struct {
 
 type tokenCreateCommand struct {
 	remote
-	Name      string `arg:"" help:"Shown as the actor in the audit log."`
-	Role      string `placeholder:"ROLE" help:"viewer, operator, admin or agent. Default: agent with --workload, else viewer."`
-	Workload  string `placeholder:"NAME" help:"Make a token for the agents of this workload."`
-	ExpiresIn string `placeholder:"DURATION" help:"Such as 90d. Default: never."`
-	Note      string `short:"m" placeholder:"TEXT" help:"Why; kept in the audit log."`
+	Name      string   `arg:"" help:"Shown as the actor in the audit log."`
+	Role      string   `placeholder:"ROLE" help:"viewer, operator, admin or agent. Default: agent with --workload, else viewer."`
+	Workload  string   `placeholder:"NAME" help:"Make a token for the agents of this workload."`
+	Owner     []string `sep:"none" placeholder:"NAME" help:"Confine the role to this owner's APIs. Repeatable."`
+	ExpiresIn string   `placeholder:"DURATION" help:"Such as 90d. Default: never."`
+	Note      string   `short:"m" placeholder:"TEXT" help:"Why; kept in the audit log."`
 }
 
 // Run prints nothing but the secret on standard output, for $(...).
@@ -35,7 +37,7 @@ func (c *tokenCreateCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	request := wire.TokenRequest{Name: c.Name, Role: model.Role(c.Role), Workload: c.Workload, ExpiresIn: c.ExpiresIn, Note: c.Note}
+	request := wire.TokenRequest{Name: c.Name, Role: model.Role(c.Role), Owners: c.Owner, Workload: c.Workload, ExpiresIn: c.ExpiresIn, Note: c.Note}
 	token, err := apiclient.Post[wire.Token](ctx, client, "/tokens", request)
 	if err != nil {
 		return err
@@ -102,13 +104,13 @@ func (c *tokenReinstateCommand) Run(ctx context.Context) error {
 }
 
 func writeTokens(w io.Writer, tokens ...wire.Token) {
-	t := newTable(w, "NAME", "ROLE", "WORKLOAD", "CREATED", "BY", "EXPIRES", "REVOKED")
+	t := newTable(w, "NAME", "ROLE", "WORKLOAD", "CREATED", "BY", "EXPIRES", "REVOKED", "OWNERS")
 	for _, token := range tokens {
 		revoked := optionalClock(token.RevokedAt)
 		if token.Suspended {
 			revoked = "suspended by a restore"
 		}
-		t.row(token.Name, token.Role, token.Workload, clock(token.CreatedAt), token.CreatedBy, optionalClock(token.ExpiresAt), revoked)
+		t.row(token.Name, token.Role, token.Workload, clock(token.CreatedAt), token.CreatedBy, optionalClock(token.ExpiresAt), revoked, strings.Join(token.Owners, ","))
 	}
 	t.flush()
 }

@@ -1,5 +1,6 @@
-SELECT id, time, actor, action, target, api, note, params, result, detail FROM audit
-WHERE ({actor:String} = '' OR lower(actor) = lower({actor:String}))
+SELECT id, time, actor, action, target, api, note, params, result, detail, owners FROM audit_log FINAL
+WHERE %s
+    AND ({actor:String} = '' OR lower(actor) = lower({actor:String}))
     AND ({action:String} = '' OR action = {action:String})
     AND ({api:String} = '' OR api = {api:String})
     AND ({partition:String} = '' OR has(splitByChar('&', params), concat('partition=', {partition:String})))

@@ -7,6 +7,7 @@ created_at >= fromUnixTimestamp64Milli({from:Int64}) AND created_at < fromUnixTi
 {{- /* What a call's live attempt settles for good. */ -}}
 {{- define "live" -}}
 {{template "period"}} AND attempt = 0
+{{- if .Scope}} AND {{.InScope}}{{end}}
 {{- if .Owner}} AND owner = {owner:String}{{end}}
 {{- if .Partition}} AND partition = unhex({partition:String}){{end}}
 {{- if .Workload}} AND workload = {workload:String}{{end}}
