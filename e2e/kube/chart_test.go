@@ -31,7 +31,8 @@ func TestChartLints(t *testing.T) {
 	t.Parallel()
 	everything := "relay.enabled=true,networkPolicy.enabled=true,ingress.enabled=true,ingress.host=console.test," +
 		"monitoring.serviceMonitor=true,monitoring.alertRules=true,monitoring.dashboard=true,monitoring.labels.team=sre," +
-		"image.pullSecrets={registry},collector.scheduling.nodeSelector.pool=system,policy.version=1"
+		"image.pullSecrets={registry},collector.scheduling.nodeSelector.pool=system,policy.version=1," +
+		"policy.include={teams/*.yaml},teams[0].owner=payments,teams[0].configMap=payments-policy"
 	for _, values := range []string{"", everything} {
 		result := helmOffline(t, "lint", "--strict", "--set", values)
 		require.Zero(t, result.Code, result.Stdout)
@@ -44,15 +45,18 @@ func TestChartLints(t *testing.T) {
 func TestChartRefusesBadValues(t *testing.T) {
 	t.Parallel()
 	for values, message := range map[string]string{
-		"colector.replicas=1":                                "colector",
-		"collector.replicas=0":                               "replicas",
-		"injector.directRanges={10.0.0.0/33}":                "directRanges",
-		"ingress.enabled=true":                               "needs ingress.host",
-		"redis.url=redis://:hunter2@db":                      "go together",
-		"redis.url=db:hunter2,redis.agentUrl=db":             "start with redis://",
-		"clickhouse.dsn=tcp://a,clickhouse.existingSecret=a": "not both",
-		"policy=policy.yaml":                                 "--set-file",
-		"existingSecrets.injectorTLS=absent":                 "injector.caBundle",
+		"colector.replicas=1":                                                         "colector",
+		"collector.replicas=0":                                                        "replicas",
+		"injector.directRanges={10.0.0.0/33}":                                         "directRanges",
+		"ingress.enabled=true":                                                        "needs ingress.host",
+		"redis.url=redis://:hunter2@db":                                               "go together",
+		"redis.url=db:hunter2,redis.agentUrl=db":                                      "start with redis://",
+		"clickhouse.dsn=tcp://a,clickhouse.existingSecret=a":                          "not both",
+		"teams[0].owner=../a,teams[0].configMap=a":                                    "owner",
+		"teams[0].owner=a,teams[0].configMap=a,policy.version=1":                      "include",
+		"teams[0].owner=a,teams[0].configMap=a,teams[1].owner=a,teams[1].configMap=b": "twice",
+		"policy=policy.yaml":                                                          "--set-file",
+		"existingSecrets.injectorTLS=absent":                                          "injector.caBundle",
 	} {
 		result := helmOffline(t, "template", "--set", values)
 		require.NotZero(t, result.Code, values)

@@ -60,6 +60,7 @@ func testCluster(t *testing.T, dist string) {
 	t.Run("admission", func(t *testing.T) { testAdmission(t, c) })
 	t.Run("pods without an agent", func(t *testing.T) { testPodsWithoutAnAgent(t, r) })
 	t.Run("delivery", func(t *testing.T) { testDelivery(t, r, v) })
+	t.Run("teams", func(t *testing.T) { testTeams(t, r) })
 	t.Run("upgrade", func(t *testing.T) { testUpgrade(t, r) })
 	t.Run("outage", func(t *testing.T) { testOutage(t, r, v) })
 	t.Run("renders", func(t *testing.T) { testRenders(t, r) })

@@ -40,6 +40,7 @@ func install(t *testing.T, c *cluster, v *vendor) *release {
 		"--set-file", "policy=" + harness.PolicyFile(t, policy),
 		"--set", "clickhouse.dsn=" + strings.Replace(r.clickHouse.DSN, r.clickHouse.Addr, clickHouseIP+":9000", 1),
 		"--set", "collector.replicas=1,injector.replicas=1,agent.startupWait=59s,relay.enabled=true,relay.secrets={vendor}",
+		"--set", "teams[0].owner=payments,teams[0].configMap=payments-policy,teams[1].owner=search,teams[1].configMap=search-policy,teams[1].key=apis",
 	}
 	require.Contains(t, r.deploy(t, "install", r.values...), "outrigger.io/inject=enabled")
 

@@ -20,6 +20,7 @@ import (
 // Pods resolve example.com to the vendor, whose certificate has that name.
 // The transform runs a plugin on the agent's read-only root.
 const policy = `
+include: ["teams/*.yaml"]
 version: 1
 defaults:
   tls: {ca_file: /etc/outrigger/secrets/vendor/ca.crt}

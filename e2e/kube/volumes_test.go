@@ -4,6 +4,7 @@ package kube
 
 import (
 	"maps"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -26,7 +27,7 @@ func (p *pod) refreshVolumes(t *testing.T) {
 			files = pick(t, p.configMap(t, volume.ConfigMap.Name), volume.ConfigMap.Items)
 		case volume.Projected != nil:
 			for _, source := range volume.Projected.Sources {
-				maps.Copy(files, p.project(t, source))
+				maps.Copy(files, p.project(t, volume.Name, source))
 			}
 		}
 		for name, text := range files {
@@ -38,14 +39,21 @@ func (p *pod) refreshVolumes(t *testing.T) {
 func (p *pod) writeFile(t *testing.T, volume, name, text string) {
 	t.Helper()
 	path := filepath.Join(p.volumes[volume], name)
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
 	require.NoError(t, os.WriteFile(path+".new", []byte(text), 0o644))
 	require.NoError(t, os.Rename(path+".new", path))
 }
 
-func (p *pod) project(t *testing.T, source corev1.VolumeProjection) map[string]string {
+func (p *pod) project(t *testing.T, volume string, source corev1.VolumeProjection) map[string]string {
 	switch {
 	case source.Secret != nil:
 		return pick(t, p.secret(t, source.Secret.Name), source.Secret.Items)
+	case source.ConfigMap != nil && source.ConfigMap.Optional != nil && *source.ConfigMap.Optional &&
+		p.cluster.do(t, http.MethodGet, core(p.Namespace, "configmaps/"+source.ConfigMap.Name), "").Status == http.StatusNotFound:
+		for _, item := range source.ConfigMap.Items {
+			require.NoError(t, os.RemoveAll(filepath.Join(p.volumes[volume], item.Path)))
+		}
+		return nil
 	case source.ConfigMap != nil:
 		return pick(t, p.configMap(t, source.ConfigMap.Name), source.ConfigMap.Items)
 	case source.ServiceAccountToken != nil:

@@ -155,7 +155,7 @@ func (r *reader) checkAlert(alert Alert, key string) {
 		}
 	}
 	for i, owner := range alert.Owners {
-		if !slices.ContainsFunc(r.file.APIs, func(api API) bool { return api.Owner == owner }) {
+		if len(r.file.Include) == 0 && !alert.OfTeam && !slices.ContainsFunc(r.file.APIs, func(api API) bool { return api.Owner == owner }) {
 			r.warn(fmt.Sprintf("%s.owners[%d]", key, i), "no API has the owner %q", owner)
 		}
 	}

@@ -84,6 +84,8 @@ func unlistedFrom(defaults API) API {
 // file is the top level of a policy file.
 type file struct {
 	Version   int       `json:"version" min:"1" max:"1" doc:"The version of this format."`
+	Include   []string  `json:"include" is:"include" doc:"Teams' files, as paths or patterns relative to this file."`
+	Teams     []Team    `json:"teams" doc:"The workloads of the teams that have files."`
 	Defaults  API       `json:"defaults" doc:"What every API inherits, key by key."`
 	Unlisted  API       `json:"unlisted" doc:"The settings of hosts that no API matches."`
 	Bypass    []string  `json:"bypass" is:"host" doc:"Hosts passed through with no record."`

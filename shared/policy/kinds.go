@@ -14,6 +14,7 @@ import (
 var kinds = map[string]func(string) (string, error){
 	"name":       shaped(`^[a-z0-9][a-z0-9.-]{0,127}$`, "is not a name; use up to 128 lower-case letters, digits, dots and dashes"),
 	"variable":   shaped(`^[A-Za-z_]\w*$`, "is not the name of a variable; give the name alone, such as CRM_SECRET"),
+	"include":    includePattern,
 	"workload":   shaped(`^[^\s,*"“”‘’]+$`, "is not a workload; name one, such as shop/checkout"),
 	"workloads":  shaped(`^[^\s,"“”‘’]+$`, `is not a workload; write a list such as [shop/checkout, "billing/*"]`),
 	"field":      shaped(`^[^,;“”‘’]+$`, "is not one name; write a list such as [ssn, card_number], with straight quotes or none"),

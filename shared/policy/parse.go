@@ -7,25 +7,13 @@ import (
 	"io"
 	"os"
 	"reflect"
-	"regexp"
 	"slices"
-	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
 
 // MaxFileSize is the size of the largest policy file.
 const MaxFileSize = 2 << 20
-
-// Load reads a policy file, taking ${NAME} from this process's environment.
-func Load(path string) (*Policy, error) {
-	text, err := readFile(path)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, text, os.LookupEnv)
-}
 
 func readFile(path string) ([]byte, error) {
 	f, err := os.Open(path)
@@ -41,8 +29,16 @@ func readFile(path string) ([]byte, error) {
 }
 
 // Parse reads the text of a policy. Its error is Problems, which calls the file
-// name. With a nil lookupEnv no variable is set.
+// name. With a nil lookupEnv no variable is set. It does not follow include.
 func Parse(name string, text []byte, lookupEnv func(string) (string, bool)) (*Policy, error) {
+	r, err := readMain(name, text, lookupEnv)
+	if err != nil {
+		return nil, err
+	}
+	return r.policy()
+}
+
+func readMain(name string, text []byte, lookupEnv func(string) (string, bool)) (*reader, error) {
 	root, problem := document(text)
 	if problem != nil {
 		problem.File = name
@@ -58,21 +54,32 @@ func Parse(name string, text []byte, lookupEnv func(string) (string, bool)) (*Po
 		r.checkFile()
 	}
 	if len(r.problems) > 0 {
-		slices.SortStableFunc(r.problems, func(a, b Problem) int { return a.Line - b.Line })
-		return nil, r.problems
+		return nil, r.sorted()
 	}
+	return r, nil
+}
 
-	p := &Policy{Unlisted: &f.Unlisted, Bypass: f.Bypass, Alerts: f.Alerts, Retention: f.Retention, warnings: r.warnings}
-	p.defaults = &f.Defaults
-	for i := range f.APIs {
-		api := &f.APIs[i]
-		if api.Title == "" {
-			api.Title = api.Name
+func (r *reader) sorted() Problems {
+	slices.SortStableFunc(r.problems, func(a, b Problem) int { return a.Line - b.Line })
+	return r.problems
+}
+
+// policy joins a main file with its teams'. It writes to their APIs, so they must be in no policy that is in use.
+func (r *reader) policy(teams ...*reader) (*Policy, error) {
+	f := r.file
+	p := &Policy{Unlisted: &f.Unlisted, Bypass: f.Bypass, Retention: f.Retention, defaults: &f.Defaults, files: map[string]string{}}
+	for _, part := range append([]*reader{r}, teams...) {
+		p.Alerts, p.warnings = append(p.Alerts, part.file.Alerts...), append(p.warnings, part.warnings...)
+		for i := range part.file.APIs {
+			api := &part.file.APIs[i]
+			if api.Title == "" {
+				api.Title = api.Name
+			}
+			p.APIs, p.files[api.Name] = append(p.APIs, api), part.name
 		}
-		p.APIs = append(p.APIs, api)
 	}
 	if err := p.compile(); err != nil {
-		return nil, Problems{{File: name, Message: err.Error()}}
+		return nil, Problems{{File: r.name, Message: err.Error()}}
 	}
 	return p, nil
 }
@@ -101,38 +108,4 @@ func document(text []byte) (*yaml.Node, *Problem) {
 			root = doc.Content[0]
 		}
 	}
-}
-
-var syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
-
-// syntaxHints are the usual causes of broken YAML, which the parser's own words do not name.
-var syntaxHints = []struct {
-	line *regexp.Regexp
-	fix  string
-}{
-	{regexp.MustCompile(`^ *\t\s*[^\s#]`), "indent with spaces, not tabs"},
-	{regexp.MustCompile(`^ *\x{a0}|^[^#"']*[-:]\x{a0}`), "the line has no-break spaces, as text copied from a page can; retype them"},
-	{regexp.MustCompile("^```"), "remove the ``` lines"},
-	{regexp.MustCompile(`^[^#"']*(?:[\[,]|[-:] )\s*\*(?:[.\],/]|\s*$)`), `put quotes round a value that starts with *`},
-	{regexp.MustCompile(`^[^#"']*[\[{][^#"']*\$\{`), `put quotes round "${NAME}" inside [ ] or { }`},
-	{regexp.MustCompile(`^[^#"'{\[]*\w: [^#"'{\[]*: `), `put quotes round a value that contains ": "`},
-}
-
-func syntaxProblem(text []byte, err error) *Problem {
-	p := &Problem{Message: "not valid YAML: " + syntaxLine.ReplaceAllString(err.Error(), "")}
-	if m := syntaxLine.FindStringSubmatch(err.Error()); m != nil {
-		p.Line, _ = strconv.Atoi(m[1])
-	}
-	// The parser names the line where the broken construct began, or the one after the mistake.
-	lines := strings.Split(string(text), "\n")
-	for i := max(p.Line-2, 0); i < len(lines); i++ {
-		for _, hint := range syntaxHints {
-			if hint.line.MatchString(lines[i]) {
-				p.Line, p.Message = i+1, p.Message+"; "+hint.fix
-				return p
-			}
-		}
-	}
-	p.Message += "; check the indentation, quotes and brackets, and that the file is saved as UTF-8"
-	return p
 }

@@ -28,6 +28,7 @@ type Policy struct {
 	workload string // set by ForWorkload
 	warnings []Problem
 	defaults *API
+	files    map[string]string // by API
 	byName   map[string]*API
 	routes   routes
 	bypass   []hostPattern
@@ -286,6 +287,8 @@ type Alert struct {
 	CAFile string    `json:"ca_file" doc:"PEM roots to trust for this receiver, in a file on the collector."`
 	Owners []string  `json:"owners" doc:"Only APIs of these owners; none means all."`
 	Events []Event   `json:"events" doc:"Only these events; none means all."`
+
+	OfTeam bool `json:"-"` // it is from a team's file, and hears of nothing but that owner's
 }
 
 // Retention says how long each kind of history is kept.

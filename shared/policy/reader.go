@@ -27,6 +27,9 @@ type reader struct {
 	problems  Problems
 	warnings  []Problem
 
+	ownVariables string // in a team's file, how the variables that it may use begin
+	staked       []stake
+
 	values, depth int
 	overflowed    bool
 }

@@ -95,6 +95,11 @@ func (r *reader) expand(text, key string) (expanded string, ok bool) {
 			r.fail(key, `"${" must start a variable such as ${NAME}; write $${ for the characters themselves`)
 			return ""
 		}
+		if !strings.HasPrefix(name, r.ownVariables) {
+			ok = false
+			r.fail(key, "a team's file can use only its own variables; write ${%s%s}, and set that on the collector", r.ownVariables, name)
+			return ""
+		}
 		value, isSet := r.lookupEnv(name)
 		if value == "" && fallback != "" {
 			return fallback[len(":-"):]

@@ -1,11 +1,9 @@
 package policy
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"log/slog"
-	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,23 +13,23 @@ import (
 // swapped link and a network mount.
 const reloadInterval = 250 * time.Millisecond
 
-// Source holds the last good policy of a file.
+// Source holds the last good policy of a file, and of those that it includes.
 type Source struct {
 	path    string
 	log     *slog.Logger
 	current atomic.Pointer[Policy]
 
-	mu      sync.Mutex
-	changed chan struct{}
-	err     error
+	mu       sync.Mutex
+	changed  chan struct{}
+	err      error
+	troubles []TeamTrouble
 
-	seen    []byte  // the file at the last look
-	settled bool    // seen has been parsed
-	waiting *Policy // what seen holds, until vet lets it in
-	vet     func(current, next *Policy) error
+	loading sync.Mutex
+	loader
+	vet func(current, next *Policy) error
 }
 
-// NewSource reads the file, which must be valid. An empty path gives the empty policy.
+// NewSource reads the file, which must be valid, though those that it includes need not be. An empty path gives the empty policy.
 func NewSource(path string, log *slog.Logger) (*Source, error) {
 	if path == "" {
 		return Fixed(Empty()), nil
@@ -40,13 +38,11 @@ func NewSource(path string, log *slog.Logger) (*Source, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := Parse(path, text, os.LookupEnv)
-	if err != nil {
+	s := Fixed(nil)
+	s.path, s.log, s.seen, s.settled, s.unsaved = path, log, text, true, map[string]bool{}
+	if err := s.takeUp(text); err != nil {
 		return nil, err
 	}
-	s := Fixed(p)
-	s.path, s.log, s.seen, s.settled = path, log, text, true
-	s.logWarnings(p)
 	return s, nil
 }
 
@@ -80,7 +76,11 @@ func (s *Source) Set(p *Policy) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.err = nil
-	if p.Version() == s.Current().Version() {
+	return s.set(p)
+}
+
+func (s *Source) set(p *Policy) bool {
+	if current := s.Current(); current != nil && p.Version() == current.Version() {
 		s.current.Store(p) // its defaults may differ where no API shows it
 		return false
 	}
@@ -111,47 +111,38 @@ func (s *Source) Run(ctx context.Context) error {
 	}
 }
 
-// look uses a changed file only once it has read the same twice running, since
-// the first half of a policy is often a valid policy.
-func (s *Source) look() {
-	text, err := readFile(s.path)
-	switch {
-	case err != nil:
-		s.seen, s.settled, s.waiting = nil, false, nil
-		s.reject(err)
-	case !bytes.Equal(text, s.seen):
-		s.seen, s.settled, s.waiting = text, false, nil
-	case !s.settled:
-		s.settled = true
-		if p, err := Parse(s.path, text, os.LookupEnv); err != nil {
-			s.reject(err)
-		} else {
-			s.offer(p)
-		}
-	case s.waiting != nil:
-		s.offer(s.waiting)
-	}
-}
-
-func (s *Source) offer(p *Policy) {
-	if s.vet != nil {
-		if err := s.vet(s.Current(), p); err != nil {
-			s.waiting = p
-			s.reject(fmt.Errorf("%s: %w", s.path, err))
-			return
+// publish leaves Err as it is, since the main file may still be refused.
+func (s *Source) publish(p *Policy, troubles []TeamTrouble) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range troubles {
+		if !slices.ContainsFunc(s.troubles, func(old TeamTrouble) bool { return slices.Equal(old.Problems, t.Problems) }) {
+			s.log.Error("a team's policy file is not in force", "owner", t.Owner, "last_good_kept", t.Kept, "error", t.Problems)
 		}
 	}
-	s.waiting = nil
-	if s.Set(p) {
+	s.troubles = troubles
+	first := s.Current() == nil
+	if !s.set(p) {
+		return
+	}
+	if !first {
 		s.log.Info("policy reloaded", "version", p.Version(), "apis", len(p.APIs))
-		s.logWarnings(p)
 	}
+	s.logWarnings(p)
 }
 
+// Troubles lists the teams' files that are not in force as they stand. The caller must not change it.
+func (s *Source) Troubles() []TeamTrouble {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.troubles
+}
+
+// reject sets Err, or with nil clears it.
 func (s *Source) reject(err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.err == nil || s.err.Error() != err.Error() {
+	if err != nil && (s.err == nil || s.err.Error() != err.Error()) {
 		s.log.Error("policy not reloaded; the last good one stays in force", "error", err)
 	}
 	s.err = err

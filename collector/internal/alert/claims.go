@@ -43,7 +43,7 @@ func (c *claims) take(ctx context.Context, subjects []fault.Subject) map[fault.S
 	}
 	args := []any{c.holder, claimLife.Milliseconds()}
 	for _, s := range subjects {
-		args = append(args, fmt.Sprintf("%s %s %s", s.Event, s.API, s.Store))
+		args = append(args, fmt.Sprintf("%s %s %s%s", s.Event, s.API, s.Store, s.File))
 	}
 	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
 	defer cancel()

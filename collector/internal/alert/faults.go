@@ -11,12 +11,12 @@ import (
 )
 
 // routeFault returns the receivers of a fault or of its end. One that concerns no API has no
-// owner, so if every receiver names its owners, it goes to them all rather than to nobody.
+// owner, so if every receiver names its owners, it goes to all those of the main file rather than to nobody.
 func routeFault(p *policy.Policy, a Alert) (receivers []policy.Alert) {
 	event := cmp.Or(a.Ends, a.Event)
-	toAll := a.API == "" && len(route(p, event, "")) == 0
+	toAll := a.API == "" && len(route(p, event, a.Owner)) == 0
 	for _, receiver := range p.Alerts {
-		if toAll {
+		if toAll && !receiver.OfTeam {
 			receiver.Owners = nil
 		}
 		// An Alertmanager must hear of the end of what it was told, whatever its events.

@@ -90,7 +90,7 @@ func (s *sentinel) look(ctx context.Context, faults []fault.Fault, now time.Time
 }
 
 func (s *sentinel) fire(ctx context.Context, f fault.Fault, w *watched, now time.Time) {
-	a := Alert{ID: uuid.New(), Event: f.Event, API: f.API, Store: f.Store, Message: f.Message, Time: now.UTC(), URL: faultLink(s.ConsoleURL, f)}
+	a := Alert{ID: uuid.New(), Event: f.Event, API: f.API, Owner: f.Owner, Store: f.Store, Message: f.Message, Time: now.UTC(), URL: faultLink(s.ConsoleURL, f)}
 	if api := s.Policy.Current().API(f.API); api != nil {
 		a.Owner = api.Owner
 	}

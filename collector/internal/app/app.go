@@ -158,6 +158,9 @@ func (p *parts) runDuties(ctx context.Context) error {
 	if err := p.migrate(ctx); err != nil || ctx.Err() != nil {
 		return err
 	}
+	if p.recallTeams(ctx); ctx.Err() != nil {
+		return nil
+	}
 	p.migrated.Store(true)
 	p.Log.Info("collector ready", "console", p.Options.URL, "policy", p.Policy.Current().Version())
 	group, ctx := errgroup.WithContext(ctx)

@@ -78,7 +78,7 @@ func (p *parts) serve(ctx context.Context, l listeners) error {
 	if p.Options.TLSCert != "" {
 		options = append(options, grpc.Creds(credentials.NewTLS(&tls.Config{GetCertificate: p.certificate, MinVersion: tls.VersionTLS12})))
 	}
-	agents := grpc.NewServer(options...)
+	agents := grpc.NewServer(append(options, p.awaitTeams()...)...)
 	control.RegisterControlServer(agents, p.Fleet)
 	p.Ingest.Register(agents)
 

@@ -24,6 +24,8 @@ type Subject struct {
 	Event policy.Event
 	API   string // empty unless it is one API's
 	Store Store  // empty unless a store is down
+	// File and Owner are empty unless a team's policy file is refused.
+	File, Owner string
 }
 
 // Fault is one thing that is wrong, however many agents have it.
@@ -71,6 +73,17 @@ func ofAgents(p *policy.Policy, agents []fleet.AgentInfo) []Fault {
 		f.Message = fmt.Sprintf("%s – %.600s.", f.heading(p.API(f.API)), strings.TrimSuffix(f.Message, "."))
 	}
 	return faults
+}
+
+func ofTeam(t policy.TeamTrouble) Fault {
+	result := "none of its APIs is listed"
+	if t.Kept {
+		result = "its last good version is in force"
+	}
+	return Fault{
+		Subject: Subject{Event: policy.PolicyRejected, File: t.File, Owner: t.Owner},
+		Message: fmt.Sprintf("Policy file of %.80s refused, so %s – %.600s", cmp.Or(t.Owner, "a team"), result, t.Problems[0]),
+	}
 }
 
 func (f Fault) heading(api *policy.API) string {

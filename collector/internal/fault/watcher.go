@@ -109,6 +109,9 @@ func (w *Watcher) look(ctx context.Context) {
 		faults = append(faults, rejected)
 		theirs = slices.DeleteFunc(theirs, func(f Fault) bool { return f.Subject == rejected.Subject })
 	}
+	for _, trouble := range w.opts.Policy.Troubles() {
+		faults = append(faults, ofTeam(trouble))
+	}
 	w.faults.Store(new(append(faults, theirs...)))
 }
 

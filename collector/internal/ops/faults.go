@@ -1,7 +1,10 @@
 package ops
 
 import (
+	"context"
+
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
+	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
@@ -14,6 +17,21 @@ func (s *Service) agentFaults() []wire.Fault {
 		}
 	}
 	return faults
+}
+
+// teamFiles shows a file's errors, which quote it, to its owner's people. One of no known owner may be anyone's, and is only named.
+func (s *Service) teamFiles(ctx context.Context) (files []wire.TeamFile) {
+	scope := s.reach(ctx, model.Viewer)
+	for _, t := range s.o.Policy.Troubles() {
+		switch file := (wire.TeamFile{File: t.File, Owner: t.Owner, Kept: t.Kept, Error: t.Problems.Error()}); {
+		case scope.Covers([]string{t.Owner}):
+			files = append(files, file)
+		case t.Owner == "":
+			file.Error = t.File + ": `outrigger check --team` says why"
+			files = append(files, file)
+		}
+	}
+	return files
 }
 
 // withFault keeps an API whose calls fail in the agents from showing as healthy. Probes skip its plugins, and cannot tell.

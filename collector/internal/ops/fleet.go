@@ -44,7 +44,7 @@ func (s *Service) Status(ctx context.Context) (wire.Status, error) {
 	return readShared(ctx, s, func(ctx context.Context) (wire.Status, error) {
 		status := wire.Status{Version: version.Version, PolicyVersion: s.o.Policy.Current().Version()}
 		status.Agents, status.Dropping = s.drops.survey(s.o.Fleet.Agents(ctx), time.Now())
-		status.Faults = s.agentFaults()
+		status.Faults, status.TeamFiles = s.agentFaults(), s.teamFiles(ctx)
 		status.Restored, status.SuspendedTokens = s.o.Restores.Latest().Held(), s.o.Auth.Suspended()
 		if err := s.o.Policy.Err(); err != nil {
 			status.PolicyError = err.Error()

@@ -3,6 +3,7 @@ package ops
 import (
 	"context"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -18,14 +19,11 @@ const waitingRead = 10_000
 // CheckPolicy says what a policy would change for the traffic of a period, by default the last 7 days, and for what is
 // stored now. The policy may hold secrets: it goes no further than here, and what is wrong with it is told only to the caller.
 func (s *Service) CheckPolicy(ctx context.Context, check wire.PolicyCheck, since, until time.Time) (wire.Impact, error) {
-	return readPeriod(ctx, s, since, until, week, func(ctx context.Context, p period) (result wire.Impact, _ error) {
+	return readFigures(ctx, s, since, until, week, func(ctx context.Context, p period) (result wire.Impact, _ error) {
 		current := s.o.Policy.Current()
-		next, err := policy.Parse("policy", []byte(check.Policy), func(name string) (string, bool) {
-			value, set := check.Variables[name]
-			return value, set
-		})
+		next, err := s.candidate(ctx, check)
 		if err != nil {
-			return result, wire.Invalid("policy", "cannot be used:\n%v", err)
+			return result, err
 		}
 		survey, surveyed, err := s.survey(ctx, p, model.SurveyRequest{Depth: max(current.Depth(), next.Depth())})
 		if err != nil {
@@ -47,6 +45,28 @@ func (s *Service) CheckPolicy(ctx context.Context, check wire.PolicyCheck, since
 		result.Waiting = showChanges(&result, comparison.Waiting(waiting, time.Now()))
 		return result, s.addHistory(ctx, &result, current.Retention, next.Retention)
 	})
+}
+
+// candidate lets an owner's people try only their own file. Any other's patterns could find out what is in others' URLs.
+func (s *Service) candidate(ctx context.Context, check wire.PolicyCheck) (next *policy.Policy, err error) {
+	// Included is never nil, which would have this collector's own files read.
+	draft := &policy.Draft{Name: "policy", Text: check.Policy, Included: map[string]string{}, LookupEnv: func(name string) (string, bool) {
+		value, set := check.Variables[name]
+		return value, set
+	}}
+	maps.Copy(draft.Included, check.Included)
+	switch scope, team := s.reach(ctx, model.Viewer), draft.IsTeams(); {
+	case team && scope.Covers([]string{draft.Owner()}):
+		next, err = s.o.Policy.Try(draft)
+	case scope == nil:
+		next, err = draft.Policy()
+	default:
+		return nil, outside(scope)
+	}
+	if err != nil {
+		return nil, wire.Invalid("policy", "cannot be used:\n%v", err)
+	}
+	return next, nil
 }
 
 func showChanges(result *wire.Impact, changes []impact.Change) []wire.Effect {

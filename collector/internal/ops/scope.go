@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/google/uuid"
+
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 	"github.com/outrigger-io/outrigger/collector/internal/auth"
 	"github.com/outrigger-io/outrigger/collector/internal/model"
@@ -91,6 +93,21 @@ func (s *Service) confine(scope *model.Scope, f wire.CallFilter) (*model.Scope, 
 		return scope, nil
 	}
 	return model.ScopeOf(current, []string{owner}), nil
+}
+
+// readable leaves out the calls whose payloads the caller may not read.
+func (s *Service) readable(ctx context.Context, ids []uuid.UUID) ([]uuid.UUID, error) {
+	scope := s.reach(ctx, model.Operator)
+	if scope == nil {
+		return ids, nil
+	}
+	calls, err := s.o.Archive.Calls(ctx, ids, false)
+	own := map[uuid.UUID]bool{}
+	for _, c := range calls {
+		sofar, seen := own[c.ID]
+		own[c.ID] = (sofar || !seen) && scope.HasCall(c.Owner, c.API)
+	}
+	return slices.DeleteFunc(slices.Clone(ids), func(id uuid.UUID) bool { return !own[id] }), err
 }
 
 // checkAPI refuses an API that is not now in the scope.

@@ -16,7 +16,7 @@ const longestSurvey = 31 * day
 
 // Suggest draws policy from the traffic of a period, by default the last 7 days. With a name, it draws only on that API or host.
 func (s *Service) Suggest(ctx context.Context, name string, since, until time.Time) (wire.Suggestions, error) {
-	return readPeriod(ctx, s, since, until, week, func(ctx context.Context, p period) (all wire.Suggestions, err error) {
+	return readFigures(ctx, s, since, until, week, func(ctx context.Context, p period) (all wire.Suggestions, err error) {
 		current := s.o.Policy.Current()
 		request := model.SurveyRequest{Depth: current.Depth()}
 		if name, err = s.spell(ctx, model.NameAPI, strings.TrimSpace(name)); err != nil {
@@ -30,7 +30,11 @@ func (s *Service) Suggest(ctx context.Context, name string, since, until time.Ti
 		}
 		plan := suggest.New(current, survey)
 		var payloads []model.Payload
-		if ids := plan.Sample(); authorize(ctx, model.Operator) != nil {
+		ids, err := s.readable(ctx, plan.Sample())
+		if err != nil {
+			return all, err
+		}
+		if authorizeOwn(ctx, model.Operator) != nil {
 			surveyed.Notes = append(surveyed.Notes, "Idempotency keys, accounts' headers and secret fields need the role operator, and were not looked for.")
 		} else if len(ids) > 0 {
 			if err := s.auditView(ctx, model.AuditEntry{Target: "suggestions", API: name}); err != nil {
@@ -42,6 +46,9 @@ func (s *Service) Suggest(ctx context.Context, name string, since, until time.Ti
 			if len(payloads) < len(ids) {
 				surveyed.Notes = append(surveyed.Notes, fmt.Sprintf("Only %d of %d payloads could be read. Ask for an API by name.", len(payloads), len(ids)))
 			}
+		}
+		if scope := s.reach(ctx, model.Operator); len(scope.Names()) > 0 {
+			surveyed.Notes = append(surveyed.Notes, "Headers and bodies were read only in the calls of "+strings.Join(scope.Owners, ", ")+".")
 		}
 		result := plan.Write(payloads)
 		surveyed.Notes = append(surveyed.Notes, result.Notes...)

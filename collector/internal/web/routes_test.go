@@ -49,6 +49,8 @@ var restRoutes = map[string]probe{
 	"GET /unlisted":               {rule: shared},
 	"GET /report":                 {rule: shared},
 	"GET /agents":                 {rule: shared},
+	"GET /suggestions":            {rule: shared},
+	"POST /policy-checks":         {rule: aimed, body: `{"policy": "owner: {owner}"}`},
 	"GET /status":                 {rule: shared},
 
 	"GET /audit":                    {rule: listed},
@@ -73,6 +75,7 @@ var consoleRoutes = map[string]probe{
 	"/":                                  {rule: shared},
 	"GET /{$}":                           {rule: shared, query: "apis=all"},
 	"GET /agents":                        {rule: shared},
+	"GET /suggest":                       {rule: shared},
 	"GET /apis/{name}":                   {rule: shared},
 	"POST /apis/{name}/pause":            {rule: aimed},
 	"POST /apis/{name}/resume":           {rule: aimed},

@@ -2,6 +2,10 @@
 # no restart. Without one, every host is unlisted and only observed.
 policy:
 
+# Teams' own policy files, each from a ConfigMap in this namespace that the team
+# manages. One may be missing. The policy needs include: ["teams/*.yaml"].
+teams: [] # such as {owner: payments, configMap: payments-policy, key: policy.yaml}
+
 image:
   # Where outrigger-agent and outrigger-collector are. "localhost" suits the
   # archives of `make images` loaded straight onto the nodes.

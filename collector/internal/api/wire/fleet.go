@@ -43,12 +43,13 @@ type Dropping struct {
 
 // Status describes the collector that answered.
 type Status struct {
-	Version       string `json:"version"`
-	PolicyVersion string `json:"policy_version"`
-	PolicyError   string `json:"policy_error,omitempty" doc:"Why the policy file was refused; the last good one is in force."`
-	ClickHouse    bool   `json:"clickhouse" doc:"It answers."`
-	Redis         bool   `json:"redis" doc:"It answers, and has memory to spare."`
-	RedisError    string `json:"redis_error,omitempty" doc:"What is wrong with a Redis that does answer."`
+	Version       string     `json:"version"`
+	PolicyVersion string     `json:"policy_version"`
+	TeamFiles     []TeamFile `json:"team_files,omitempty" doc:"Included files that are not in force as they stand. An owner's people see only their own."`
+	PolicyError   string     `json:"policy_error,omitempty" doc:"Why the policy file was refused; the last good one is in force."`
+	ClickHouse    bool       `json:"clickhouse" doc:"It answers."`
+	Redis         bool       `json:"redis" doc:"It answers, and has memory to spare."`
+	RedisError    string     `json:"redis_error,omitempty" doc:"What is wrong with a Redis that does answer."`
 
 	Faults []Fault `json:"faults" nullable:"false" doc:"What is wrong on the agents."`
 

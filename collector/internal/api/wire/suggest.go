@@ -35,7 +35,8 @@ const AboutQueueing = "Nothing here queues calls. With retry.mode fail_and_queue
 
 // PolicyCheck asks what a policy would do. Nothing of it is stored, logged or audited.
 type PolicyCheck struct {
-	Policy    string            `json:"policy" doc:"The text of the file."`
+	Policy    string            `json:"policy" doc:"The text of the main file, or of one team's, which then takes the place of that owner's."`
+	Included  map[string]string `json:"included,omitempty" doc:"The text of each file that it includes, by path."`
 	Variables map[string]string `json:"variables,omitempty" doc:"What its ${NAME}s stand for. The collector's own are never used."`
 	Since     string            `json:"since,omitempty" doc:"The start of the traffic to try it on; by default 7d."`
 	Until     string            `json:"until,omitempty"`

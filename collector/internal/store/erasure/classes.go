@@ -63,6 +63,7 @@ var tables = []table{
 
 	{name: "tokens", kept: []string{"hash", "name", "role", "workload", "created_by"}},
 	{name: "sessions", kept: []string{"hash", "name", "role", "token_hash"}},
+	{name: "team_files", kept: []string{"path", "sealed"}},
 	{name: "identity_keys", kept: []string{"ring_key", "sealed"}},
 	{name: "retention_periods", kept: []string{"kind"}},
 	{name: "restore_log", kept: []string{"kind", "text"}},

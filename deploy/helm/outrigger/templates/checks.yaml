@@ -14,3 +14,13 @@
 {{- if kindIs "string" .Values.policy }}
   {{- with (fromYaml .Values.policy).Error }}{{ fail (printf "policy is not a YAML document (to read a file, use --set-file): %s" .) }}{{ end }}
 {{- end }}
+{{- $owners := list }}
+{{- range .Values.teams }}
+  {{- if has .owner $owners }}{{ fail (printf "teams has the owner %s twice; an owner has one file" .owner) }}{{ end }}
+  {{- $owners = append $owners .owner }}
+{{- end }}
+{{- if and .Values.teams .Values.policy }}
+  {{- $policy := .Values.policy }}
+  {{- if kindIs "string" $policy }}{{ $policy = fromYaml $policy }}{{ end }}
+  {{- if not $policy.include }}{{ fail "teams needs the policy to have include: [teams/*.yaml]" }}{{ end }}
+{{- end }}

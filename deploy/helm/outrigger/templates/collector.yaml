@@ -106,7 +106,19 @@ spec:
             {{- end }}
       volumes:
         - name: policy
+          {{- with .Values.teams }}
+          projected:
+            sources:
+              - configMap: {name: {{ $name }}-policy}
+              {{- range . }}
+              - configMap:
+                  name: {{ quote .configMap }}
+                  optional: true
+                  items: [{key: {{ .key | default "policy.yaml" | quote }}, path: {{ printf "teams/%s.yaml" .owner | quote }}}]
+              {{- end }}
+          {{- else }}
           configMap: {name: {{ $name }}-policy}
+          {{- end }}
         - name: keyring
           secret: {secretName: {{ include "outrigger.secret" (list . "keyring") | quote }}}
         - name: tls

@@ -38,20 +38,22 @@ func (lossError) Error() string { return "this change loses protection, waiting 
 func (lossError) ExitCode() int { return exitLoss }
 
 // readCandidate reads a policy, and notes what a collector needs to read the same.
-func readCandidate(path string) (*policy.Policy, wire.PolicyCheck, error) {
+func readCandidate(path string, team bool) (*policy.Policy, wire.PolicyCheck, error) {
 	request := wire.PolicyCheck{Variables: map[string]string{}}
 	text, err := os.ReadFile(path)
 	if err != nil {
 		return nil, request, fmt.Errorf("read the policy: %w", err)
 	}
 	request.Policy = string(text)
-	p, err := policy.Parse(path, text, func(name string) (string, bool) {
+	draft := policy.Draft{Name: path, Text: request.Policy, Team: team, LookupEnv: func(name string) (string, bool) {
 		value, set := os.LookupEnv(name)
 		if set {
 			request.Variables[name] = value
 		}
 		return value, set
-	})
+	}}
+	p, err := draft.Policy()
+	request.Included = draft.Included
 	return p, request, err
 }
 

@@ -16,7 +16,8 @@ import (
 )
 
 type checkCommand struct {
-	File        string   `arg:"" help:"The policy file."`
+	File        string   `arg:"" help:"The policy file, or one team's."`
+	Team        bool     `env:"OUTRIGGER_TEAM" help:"Take the file for a team's, even if it names no owner."`
 	PluginDir   string   `env:"OUTRIGGER_PLUGIN_DIR" placeholder:"DIR" help:"Where to look for plugins, before this program's own directory."`
 	SkipPlugins bool     `env:"OUTRIGGER_SKIP_PLUGINS" help:"Do not run the plugins to check their config."`
 	Match       []string `env:"OUTRIGGER_MATCH" sep:"none" placeholder:"URL" help:"Also say which API this URL belongs to. Repeatable."`
@@ -31,7 +32,7 @@ func (c *checkCommand) Run(ctx context.Context) error {
 	if c.JSON && !c.Against.on {
 		return usagef("--json needs --against")
 	}
-	p, request, err := readCandidate(c.File)
+	p, request, err := readCandidate(c.File, c.Team)
 	if err != nil {
 		return listed(err)
 	}
@@ -77,7 +78,7 @@ func (c *checkCommand) checkPlugins(ctx context.Context, p *policy.Policy) (prob
 			})
 			if err != nil {
 				problems = append(problems, policy.Problem{
-					File: c.File, Line: t.Line, Key: fmt.Sprintf("%s: transforms[%d]", api.Name, i),
+					File: p.FileOf(api.Name, c.File), Line: t.Line, Key: fmt.Sprintf("%s: transforms[%d]", api.Name, i),
 					Message: fmt.Sprintf("plugin %s: %v", t.Plugin, err),
 				})
 				continue

@@ -146,6 +146,9 @@ func (o overview) collectorTroubles() (all []string) {
 	if o.Collector.PolicyError != "" {
 		all = append(all, "the policy file was refused, and the last good one is in force: "+o.Collector.PolicyError)
 	}
+	for _, file := range o.Collector.TeamFiles {
+		all = append(all, strings.ToLower(file.Headline()[:1])+file.Headline()[1:]+": "+file.Error)
+	}
 	for _, fault := range o.Collector.Faults {
 		all = append(all, strings.TrimSuffix(fault.Message, "."))
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"os"
 	"path/filepath"
 
@@ -55,7 +56,8 @@ func (s *Stack) openDir() (err error) {
 			return err
 		}
 	}
-	if _, err := policy.Load(s.options.Policy); err != nil {
+	// As the collector reads it: a team's broken file stops nobody else.
+	if _, err := policy.NewSource(s.options.Policy, slog.New(slog.DiscardHandler)); err != nil {
 		return err
 	}
 	if _, err := readOrCreate(s.path("keyring"), []byte(seal.NewRingLine()+"\n")); err != nil {
