@@ -96,8 +96,17 @@ func (w *world) person(role, owner string) person {
 	return w.signIn(w.admin.make("/tokens", fmt.Sprintf(`{"name": "%s-%s", "role": %[2]q, "owners": [%[1]q]}`, owner, role)).Token)
 }
 
-// send takes a method and a path.
+// send takes a method and a path. Like a person, it asks again if ClickHouse was too slow.
 func (p person) send(route, body string) (status int, answer string) {
+	for range 10 {
+		if status, answer = p.sendOnce(route, body); status != http.StatusServiceUnavailable {
+			break
+		}
+	}
+	return status, answer
+}
+
+func (p person) sendOnce(route, body string) (status int, answer string) {
 	method, path, _ := strings.Cut(route, " ")
 	request, err := http.NewRequestWithContext(p.w.t.Context(), method, p.w.url+path, strings.NewReader(body))
 	require.NoError(p.w.t, err)
