@@ -76,7 +76,7 @@ func TestFromNoPolicyToACheckedChange(t *testing.T) {
 
 	require.Contains(t, run(0, "check", harness.PolicyFile(t, head+entries), "--against"), "3 calls would be listed")
 	apply(head + entries)
-	require.JSONEq(t, `{"items": []}`, s.Do(t, http.MethodGet, "/unlisted", nil).Body)
+	require.JSONEq(t, `{"items": [], "next": ""}`, s.Do(t, http.MethodGet, "/unlisted", nil).Body)
 	require.NotContains(t, run(0, "status"), "(unlisted)")
 	client := s.Client(t, 0)
 	for i := range 20 {

@@ -93,7 +93,8 @@ func (d *draft) writeAccount(out *page) {
 		return slices.ContainsFunc(words, func(w string) bool { return accountWords[strings.TrimSuffix(w, "id")] }) &&
 			!slices.ContainsFunc(words, func(w string) bool { return describingWords[w] }) && !slices.Contains(d.base.Retry.RefreshHeaders, name)
 	})
-	if len(header.values) > 1 && 2*header.calls >= calls {
+	// With a value of its own for each call, no breaker would ever open.
+	if len(header.values) > 1 && len(header.values) < header.calls && 2*header.calls >= calls {
 		out.line(0, "partition_by: "+list([]string{string(policy.FromHeader) + ":" + header.name}),
 			"on %d of %d calls read, with %d values. %s", header.calls, calls, len(header.values), effect)
 	}
