@@ -109,5 +109,5 @@ func (s *Source) Try(d *Draft) (*Policy, error) {
 		return nil, problems
 	}
 	m.inForce[path] = team
-	return m.policy()
+	return s.vetted(m)
 }

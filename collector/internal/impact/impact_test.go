@@ -31,8 +31,6 @@ func brief(changes []Change) (lines []string) {
 	return lines
 }
 
-func everyAPI(*policy.API) bool { return true }
-
 var crm = model.Queue{API: "crm", Workload: "shop"}
 
 func TestTraffic(t *testing.T) {
@@ -64,7 +62,7 @@ func TestTraffic(t *testing.T) {
 		{entry + "transforms: [{plugin: sign}]}", entry + "}", []string{"!transforms crm>crm 7"}},
 		{entry + "}\n- {name: idle, match: idle.test}", entry + "}", []string{"unprotected idle> 0"}},
 	} {
-		require.Equal(t, c.want, brief(compare(t, c.before, c.after).Traffic(routes, everyAPI)), c.after)
+		require.Equal(t, c.want, brief(compare(t, c.before, c.after).Traffic(routes)), c.after)
 	}
 }
 
@@ -77,7 +75,7 @@ func TestASecretPathIsJudgedByItsPatterns(t *testing.T) {
 		"{name: crm, match: crm.test/T*}":                           {"!unknown crm> 1"},
 	} {
 		c := compare(t, "{name: crm, "+hook, after)
-		require.Equal(t, want, brief(c.Traffic([]model.Route{{Queue: crm, Method: "POST", URL: hidden, Calls: 1}}, everyAPI)), after)
+		require.Equal(t, want, brief(c.Traffic([]model.Route{{Queue: crm, Method: "POST", URL: hidden, Calls: 1}})), after)
 		require.Equal(t, want, brief(c.Waiting([]model.Waiting{{Queue: crm, URL: hidden, OwedSince: time.Now(), Weight: 1}}, time.Now())), after)
 	}
 }

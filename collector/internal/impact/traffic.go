@@ -16,8 +16,8 @@ type shift struct {
 	refused       bool // its client was tunnelled although its API is opened
 }
 
-// Traffic says what would differ for the routes. The APIs that pass mine, change and have no route are there with no calls.
-func (c Comparison) Traffic(routes []model.Route, mine func(*policy.API) bool) []Change {
+// Traffic says what would differ for the routes. An API that changes and has no route is there with no calls.
+func (c Comparison) Traffic(routes []model.Route) []Change {
 	all, known, called := tally{}, map[shift][]effect{}, map[string]bool{}
 	for _, route := range routes {
 		u := model.Address(route.URL)
@@ -44,7 +44,7 @@ func (c Comparison) Traffic(routes []model.Route, mine func(*policy.API) bool) [
 		}
 	}
 	for _, api := range c.current.APIs {
-		if !called[api.Name] && mine(api) {
+		if !called[api.Name] {
 			next := c.next.API(api.Name)
 			for _, e := range c.effects(shift{before: whole(api), after: whole(next), method: http.MethodPost}) {
 				e.Loss = false

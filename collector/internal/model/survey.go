@@ -50,7 +50,7 @@ func (r Route) Tunnel() bool { return r.Method == http.MethodConnect }
 // Payload is the start of what was recorded of a live attempt.
 type Payload struct {
 	ID                              uuid.UUID
-	API, Owner, Method, URL         string
+	Method, URL                     string
 	RequestHeaders, ResponseHeaders string
 	RequestBody, ResponseBody       string
 }

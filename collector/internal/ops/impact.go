@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -40,8 +41,9 @@ func (s *Service) CheckPolicy(ctx context.Context, check wire.PolicyCheck, since
 		if sampled {
 			result.Notes = append(result.Notes, fmt.Sprintf("Waiting calls are estimated from %d of them, with some from each queue.", len(waiting)))
 		}
-		comparison := impact.Compare(current, next)
-		result.Traffic = showChanges(&result, comparison.Traffic(survey.Routes, func(*policy.API) bool { return true }))
+		scope, comparison := s.reach(ctx, model.Viewer), impact.Compare(current, next)
+		waiting = slices.DeleteFunc(waiting, func(w model.Waiting) bool { return !scope.HasCall(w.Owner, w.API) && !scope.HasAPI(w.API) })
+		result.Traffic = showChanges(&result, comparison.Traffic(originsOutside(scope, survey.Routes)))
 		result.Waiting = showChanges(&result, comparison.Waiting(waiting, time.Now()))
 		return result, s.addHistory(ctx, &result, current.Retention, next.Retention)
 	})
@@ -59,7 +61,7 @@ func (s *Service) candidate(ctx context.Context, check wire.PolicyCheck) (next *
 	case team && scope.Covers([]string{draft.Owner()}):
 		next, err = s.o.Policy.Try(draft)
 	case scope == nil:
-		next, err = draft.Policy()
+		next, err = s.o.Policy.TryMain(draft)
 	default:
 		return nil, outside(scope)
 	}
@@ -67,6 +69,16 @@ func (s *Service) candidate(ctx context.Context, check wire.PolicyCheck) (next *
 		return nil, wire.Invalid("policy", "cannot be used:\n%v", err)
 	}
 	return next, nil
+}
+
+// originsOutside drops the paths of calls that the scope may not read, which patterns could otherwise spell out letter by letter.
+func originsOutside(scope *model.Scope, routes []model.Route) []model.Route {
+	for i, route := range routes {
+		if u := model.Address(route.URL); u != nil && !scope.HasCall(route.Owner, route.API) {
+			routes[i].URL = u.Scheme + "://" + u.Host
+		}
+	}
+	return routes
 }
 
 func showChanges(result *wire.Impact, changes []impact.Change) []wire.Effect {

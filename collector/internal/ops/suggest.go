@@ -29,6 +29,7 @@ func (s *Service) Suggest(ctx context.Context, name string, since, until time.Ti
 			return all, err
 		}
 		plan := suggest.New(current, survey)
+		plan.KeepListed(s.reach(ctx, model.Viewer).HasAPI)
 		var payloads []model.Payload
 		ids, err := s.readable(ctx, plan.Sample())
 		if err != nil {

@@ -96,14 +96,9 @@ func New(current *policy.Policy, survey model.Survey) *Plan {
 	return p
 }
 
-// Keep drops the entries for which wanted is false. Its argument is nil for a new one.
-func (p *Plan) Keep(wanted func(*policy.API) bool) {
-	p.drafts = slices.DeleteFunc(p.drafts, func(d *draft) bool {
-		if d.isNew {
-			return !wanted(nil)
-		}
-		return !wanted(&d.base)
-	})
+// KeepListed drops the listed APIs that are not wanted.
+func (p *Plan) KeepListed(wanted func(name string) bool) {
+	p.drafts = slices.DeleteFunc(p.drafts, func(d *draft) bool { return !d.isNew && !wanted(d.name) })
 }
 
 func (p *Plan) busiest(drafts map[string]*draft, what string) (sorted []*draft) {

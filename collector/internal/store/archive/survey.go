@@ -83,11 +83,11 @@ func (a *Archive) survey(ctx context.Context, r model.SurveyRequest, budget surv
 
 // Payloads returns the start of what was recorded of these calls. It stops early rather than read over a gigabyte for them.
 func (a *Archive) Payloads(ctx context.Context, ids []uuid.UUID) ([]model.Payload, error) {
-	const query = `SELECT id, api, owner, method, left(url, 2048), left(request_headers, 4096), left(response_headers, 4096), left(request_body, 8192), left(response_body, 8192)
+	const query = `SELECT id, method, left(url, 2048), left(request_headers, 4096), left(response_headers, 4096), left(request_body, 8192), left(response_body, 8192)
 		FROM records PREWHERE attempt = 0 AND ` + store.AmongIDs + ` LIMIT 1 BY id
 		SETTINGS max_bytes_to_read = 1000000000, read_overflow_mode = 'break', max_threads = 2`
 	payloads, err := store.QueryByIDs(ctx, a.db, query, ids, func(row driver.Rows, p *model.Payload) error {
-		return row.Scan(&p.ID, &p.API, &p.Owner, &p.Method, &p.URL, &p.RequestHeaders, &p.ResponseHeaders, &p.RequestBody, &p.ResponseBody)
+		return row.Scan(&p.ID, &p.Method, &p.URL, &p.RequestHeaders, &p.ResponseHeaders, &p.RequestBody, &p.ResponseBody)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("read payloads: %w", err)
