@@ -57,7 +57,9 @@ func (j *joins) applied(path string) (numbers []int) {
 
 func (j *joins) requireApplied(t *testing.T, path string, want ...int) {
 	t.Helper()
-	harness.Eventually(t, fmt.Sprint("the writes ", want), func() bool { return len(j.applied(path)) >= len(want) })
+	for i, n := range want {
+		harness.Eventually(t, fmt.Sprint("write ", n), func() bool { return len(j.applied(path)) > i })
+	}
 	require.Equal(t, want, j.applied(path))
 }
 
