@@ -15,7 +15,7 @@ import (
 
 const (
 	commitLimit = 30 * time.Second
-	// abandonedAfter is well past when anything that a commit sent could still be stored.
+	// abandonedAfter is well past when anything that a commit sent could still be stored, and well within lifecycle.HandOverWithin.
 	abandonedAfter = 4 * commitLimit
 )
 
@@ -68,17 +68,20 @@ func (s Service) conclude(ctx context.Context, edits []model.Edit) error {
 	if err != nil {
 		return err
 	}
-	stored := map[uuid.UUID]bool{}
+	stored, ordered := map[uuid.UUID]bool{}, map[uuid.UUID]bool{}
 	for _, o := range originals {
-		stored[o.ID] = true
+		stored[o.ID], ordered[o.ID] = true, !o.OrderKey.IsZero()
 	}
-	var undone []model.Fact
+	var ofParents []model.Fact
 	asked := map[lifecycle.Ask][]uuid.UUID{}
 	for _, e := range edits {
 		if ask := (lifecycle.Ask{ID: e.AskID, Single: e.Single}); stored[e.Child] {
 			asked[ask] = append(asked[ask], e.Child)
 		} else {
-			undone = append(undone, lifecycle.UndoEdit(e, s.Now())...)
+			ofParents = append(ofParents, lifecycle.UndoEdit(e, s.Now())...)
+		}
+		if ordered[e.Child] {
+			ofParents = append(ofParents, lifecycle.HandOver(e, s.Now()))
 		}
 	}
 	// Children come first, so that a write is never shown as dealt with while nothing carries it.
@@ -87,7 +90,7 @@ func (s Service) conclude(ctx context.Context, edits []model.Edit) error {
 			return err
 		}
 	}
-	if err := s.Record(ctx, undone, parents...); err != nil {
+	if err := s.Record(ctx, ofParents, parents...); err != nil {
 		return err
 	}
 	return s.Ledger.CloseEdits(ctx, edits)

@@ -8,12 +8,13 @@ import (
 
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/collector/internal/retry/lifecycle"
+	"github.com/outrigger-io/outrigger/shared/call"
 )
 
-// maxLinks bounds the way from a duplicate to the call that carries its operation.
-const maxLinks = 4
+// maxLinks bounds the way from a duplicate or an edited call to the one that carries its operation.
+const maxLinks = 8
 
-// Result says what has become of a call or, if it is a duplicate, of its twin.
+// Result says what has become of a call or, if it is a duplicate or has been edited, of its twin or its copy.
 // forTwin tells that the application is waiting for it.
 func (e *Engine) Result(ctx context.Context, key model.Key, forTwin bool) (result model.CallResult, _ error) {
 	result.ID = key.ID
@@ -34,6 +35,9 @@ func (e *Engine) Result(ctx context.Context, key model.Key, forTwin bool) (resul
 			if result.Status, result.Sender = h.Last.Status, h.Last.Sender; result.Sender != "" {
 				result.SealedReply, err = e.Ledger.SealedReply(ctx, key, h.Last.ClaimID)
 			}
+		case h.Child() != uuid.Nil:
+			key.ID, result.State = h.Child(), call.Retrying // as it is while the copy is being stored
+			continue
 		case h.DuplicateOf() != uuid.Nil:
 			key.ID = h.DuplicateOf()
 			continue

@@ -77,6 +77,8 @@ func TestRefusals(t *testing.T) {
 		_, err := edit(t, body, "", `.a = 1`)
 		assert.ErrorIs(t, err, want, body)
 	}
+	_, copied := edit(t, `[{"v":"hunter2"},{"v":"x"}]`, `[{"v":"[REDACTED]"},{"v":"x"}]`, `.[1].v = .[0].v`)
+	assert.ErrorIs(t, copied, ErrMoved)
 	_, err := edit(t, `{"hunter2":1}`, `{"[REDACTED]":1}`, `.a = 1`)
 	assert.ErrorIs(t, err, ErrUnlike)
 }

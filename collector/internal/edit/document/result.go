@@ -50,7 +50,7 @@ func (d *Document) Finish(output []byte, redact func([]byte) []byte) (r Result, 
 	}
 	edited = withFreshKey(input, edited)
 
-	exact, recorded := &renderer{Document: d}, &renderer{Document: d, hide: true}
+	exact, recorded := &renderer{Document: d, placed: map[place]bool{}}, &renderer{Document: d, hide: true}
 	if err := exact.write(edited, d.exact, position{}); err != nil {
 		return r, err
 	}
@@ -89,6 +89,7 @@ type renderer struct {
 	hide     bool
 	out      bytes.Buffer
 	restored []string
+	placed   map[place]bool // the items of an array share a path, so that alone would not stop a copy
 }
 
 // write follows old, which stood in the same place, for the order of fields and the spelling of values.
@@ -97,7 +98,10 @@ func (r *renderer) write(value, old gjson.Result, at position) error {
 	switch {
 	case isSecret && r.hide:
 		r.out.WriteString(s.recorded.Raw)
+	case isSecret && r.placed[place{at.path, value.Str}]:
+		return fmt.Errorf("%.200s: %w", at.path, ErrMoved)
 	case isSecret:
+		r.placed[place{at.path, value.Str}] = true
 		r.out.WriteString(s.exact.Raw)
 		r.restored = appendScalars(r.restored, s.exact)
 	case strings.Contains(value.Str, markerStem):

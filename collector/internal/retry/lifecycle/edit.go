@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -30,7 +31,13 @@ func (c *Call) AdmitEdit(ask Ask, api *policy.API, now time.Time) error {
 		h.keyMissing = true
 		return !h.safe(api, now)
 	}
-	replaced := func(w Rival) bool { return c.replacedBy(&w) && (w.stands() || w.History != nil && w.History.Open()) }
+	overwritten := func(w Rival) bool {
+		owed := w.History != nil && w.History.Open()
+		if c.Automatic() && c.leftToChain(&w) && (!owed || w.History.automatic) { // the copy keeps its place, and each goes in its turn
+			return false
+		}
+		return w.stands() && c.replacedBy(&w) || owed && after(w.ID, c.ID) && w.Overlaps(c.Change())
+	}
 	twins := slices.Collect(c.twins)
 	_, reason := c.State()
 	switch {
@@ -44,7 +51,7 @@ func (c *Call) AdmitEdit(ask Ask, api *policy.API, now time.Time) error {
 		return ErrUnmatched
 	case len(c.Live) > 0:
 		return ErrUnderWay
-	case api.Retry.Supersede && !ask.Overwrite && (reason == call.ReasonSuperseded || slices.ContainsFunc(c.Rivals, replaced)):
+	case api.Retry.Supersede && !ask.Overwrite && (reason == call.ReasonSuperseded || slices.ContainsFunc(c.Rivals, overwritten)):
 		return ErrSuperseded
 	case c.carrier(func(twin *Call) bool { return twin.Open() }) != nil && !(ask.Single && ask.AllowDuplicate):
 		return ErrDuplicate
@@ -72,6 +79,17 @@ func (c *Call) EditStands(facts []model.Fact) bool {
 func UndoEdit(e model.Edit, now time.Time) []model.Fact {
 	claim := model.Claim{Stamp: model.Stamp{Key: e.Parent, At: now}, ClaimID: e.Child, Automatic: true, Expires: now}
 	return []model.Fact{claim, Release(claim, call.CauseEdited, now, 0)}
+}
+
+// HandOverWithin is how long an edited call keeps its place in its chain for a copy that is not yet owed.
+const HandOverWithin = 5 * time.Minute
+
+// afterEveryRound is the round of the turn with which an edited call leaves its chain.
+const afterEveryRound = math.MaxUint32
+
+// HandOver is the fact that an edit's copy now holds its parent's place.
+func HandOver(e model.Edit, now time.Time) model.Fact {
+	return model.Turn{Stamp: model.Stamp{Key: e.Parent, At: now}, Round: afterEveryRound}
 }
 
 // Child is the edited copy that has replaced the call, or zero.

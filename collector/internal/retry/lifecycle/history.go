@@ -38,6 +38,7 @@ type History struct {
 	automatic    bool        // retries follow by themselves in this round
 	ended        *ending     // of the round
 	children     []uuid.UUID // the edited copies that replace it; more than one only while edits race
+	handedOver   bool        // its edited copy stands in its chain
 	erased       bool        // its request is gone, or about to be
 	decidedAt    time.Time   // of a person's latest request or cancel
 	remindedAt   time.Time

@@ -18,7 +18,7 @@ const afterOther = 2 * time.Second
 // The facts are to be recorded whatever the step is. A step that neither sends nor is due has ended the call.
 func (c *Call) Review(p *policy.Policy, api *policy.API, now time.Time) ([]model.Fact, Step) {
 	// Only the later of two that are owed gives way, so that they cannot each end for the other.
-	if carrier := c.carrier(func(twin *Call) bool { return twin.Open() && c.follows(twin) }); carrier != nil {
+	if carrier := c.carrier(func(twin *Call) bool { return twin.Open() && c.follows(twin) || twin.Child() != uuid.Nil }); carrier != nil {
 		return c.endFor(carrier, now), Step{}
 	}
 	for twin := range c.twins {

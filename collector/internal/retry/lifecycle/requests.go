@@ -57,7 +57,7 @@ func (c *Call) Admit(ask Ask, api *policy.API, now time.Time) ([]model.Fact, err
 	// A call that is still owed is left to the dispatcher, which looks at its twins before each send.
 	var carrier *Call
 	if !c.Open() {
-		carrier = c.carrier(func(twin *Call) bool { return twin.Open() })
+		carrier = c.carrier(func(twin *Call) bool { return twin.Open() || twin.Child() != uuid.Nil })
 	}
 	_, reason := c.State()
 	superseded := api != nil && api.Retry.Supersede && (reason == call.ReasonSuperseded || c.superseded())

@@ -28,7 +28,7 @@ func (h *History) MayFollow(n int, p *policy.Policy, api *policy.API, now time.T
 // Unrivalled reports whether no twin and no other write bears on the call, so that Review would have nothing to say.
 func (c *Call) Unrivalled() bool {
 	for twin := range c.twins {
-		if state, _ := twin.State(); state != call.Cancelled || twin.MaybeApplied() {
+		if state, _ := twin.State(); state != call.Cancelled || twin.MaybeApplied() || len(twin.children) > 0 {
 			return false
 		}
 	}

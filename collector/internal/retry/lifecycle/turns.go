@@ -32,7 +32,7 @@ func (h *History) AwaitsTurn() bool {
 }
 
 // HoldsChain reports whether later calls of its key must wait. One that was
-// cancelled does for as long as an attempt at it may be on its way.
+// cancelled does for as long as an attempt at it may be on its way, and one that was edited until its copy is owed.
 func (h *History) HoldsChain(now time.Time) bool { return h.Open() || now.Before(h.busyUntil()) }
 
 func (h *History) busyUntil() (until time.Time) {
@@ -40,6 +40,9 @@ func (h *History) busyUntil() (until time.Time) {
 		for _, claim := range h.Live {
 			until = later(until, claim.Expires)
 		}
+	}
+	if len(h.children) > 0 && !h.handedOver {
+		until = later(until, h.ended.at.Add(HandOverWithin))
 	}
 	return until
 }
@@ -60,7 +63,9 @@ func (h *History) Turn(front bool, now time.Time) model.Turn {
 func (h *History) foldTurns(facts []model.Fact) {
 	// Their numbers decide, since collectors' clocks may differ.
 	for _, turn := range ofKind[model.Turn](facts) {
-		if turn.Seq >= h.turn.Seq {
+		if turn.Round == afterEveryRound {
+			h.handedOver = true
+		} else if turn.Seq >= h.turn.Seq {
 			h.turn = turn
 		}
 	}
