@@ -3,6 +3,7 @@ package bulk
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/google/uuid"
 
@@ -11,6 +12,8 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/retry"
 	"github.com/outrigger-io/outrigger/collector/internal/retry/lifecycle"
 )
+
+var errProgramErased = fmt.Errorf("%w: an erasure has removed the program", edit.ErrNotEditable)
 
 // fixing is retrying, but of copies that a program has fixed. It lists the parents, and gives each the result of its child.
 type fixing struct{ retrying }
@@ -25,10 +28,6 @@ func (f fixing) judge(ctx context.Context, ids []uuid.UUID, allowDuplicate bool)
 }
 
 func (f fixing) begin(ctx context.Context, calls []model.BulkCall) (map[uuid.UUID]error, error) {
-	program, err := f.Keyring.Current().OpenJob(f.ID, []byte(f.Program))
-	if err != nil {
-		return nil, err
-	}
 	parents, err := f.Histories(ctx, idsOf(calls))
 	if err != nil {
 		return nil, err
@@ -44,9 +43,18 @@ func (f fixing) begin(ctx context.Context, calls []model.BulkCall) (map[uuid.UUI
 			answers[c.ID] = nil
 		case parent != nil && parent.DecidedSince(f.ShownAt):
 			answers[c.ID] = lifecycle.ErrDecided
+		case f.Program == model.Erased:
+			answers[c.ID] = errProgramErased
 		default:
 			ids = append(ids, c.ID)
 		}
+	}
+	if len(ids) == 0 {
+		return answers, nil
+	}
+	program, err := f.Keyring.Current().OpenJob(f.ID, []byte(f.Program))
+	if err != nil {
+		return nil, err
 	}
 	switch err := (edit.Service{Engine: f.Engine}).ApplyEach(ctx, ids, string(program), f.asks(calls), noteIn(answers)); {
 	case errors.As(err, new(edit.ProgramError)): // it has passed a limit, and would again

@@ -59,6 +59,11 @@ func (r *rig) erase(value string, e model.Erasure) model.Erasure {
 	ctx := r.T.Context()
 	e.ID, e.CreatedAt = call.NewID(), time.Now()
 	require.NoError(r.T, r.service().Start(ctx, e, value))
+	return r.await(e)
+}
+
+func (r *rig) await(e model.Erasure) model.Erasure {
+	ctx := r.T.Context()
 	for deadline := time.Now().Add(3 * time.Minute); e.Phase < model.ErasureDone; time.Sleep(100 * time.Millisecond) {
 		require.True(r.T, time.Now().Before(deadline), "still in phase %d", e.Phase)
 		require.NoError(r.T, r.service().pass(ctx))

@@ -33,6 +33,9 @@ func (s *Service) purge(ctx context.Context, e *model.Erasure, sought *needle.Ne
 	if gone, err := s.Store.OldPartsGone(ctx, e.RemovedAt); err != nil || !gone {
 		return err
 	}
+	if err := s.findCopies(ctx, e, sought); err != nil {
+		return err
+	}
 	if err := s.endCalls(ctx, e.ID); err != nil {
 		return err
 	}
@@ -59,7 +62,7 @@ func (s *Service) sweep(ctx context.Context, e *model.Erasure, sought *needle.Ne
 	if err != nil {
 		return false, err
 	}
-	texts, err := s.Store.RemoveTexts(ctx, s.scopeOf(e), sought.InString)
+	texts, err := s.Store.RemoveTexts(ctx, s.scopeOf(e), s.holds(sought))
 	// Redis is swept by value alone, which would reach other owners' keys.
 	if err == nil && e.Labelled && len(e.Owners) == 0 {
 		err = errors.Join(sweepRedis(ctx, s.Redis, sought), breaker.Invalidate(ctx, s.Redis))

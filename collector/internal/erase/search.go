@@ -35,7 +35,7 @@ func (s *Service) search(ctx context.Context, e *model.Erasure, sought *needle.N
 			return err
 		}
 	}
-	texts, labelled, err := s.Store.CountTexts(ctx, s.scopeOf(e), sought.InString)
+	texts, labelled, err := s.Store.CountTexts(ctx, s.scopeOf(e), s.holds(sought))
 	if err != nil {
 		return err
 	}

@@ -43,6 +43,8 @@ func (s *Service) startPreviewed(ctx context.Context, b model.Bulk, r wire.BulkR
 			err = notFound("There is no such preview, so nothing was done. One lasts an hour; preview again.")
 		case time.Since(shown.ShownAt) > bulk.PreviewLasts:
 			err = wire.NewProblem(http.StatusConflict, wire.CodeConflict, "The preview is over an hour old, so nothing was done. Preview again.")
+		case shown.Program == model.Erased:
+			err = wire.NewProblem(http.StatusConflict, wire.CodeConflict, "An erasure has removed the preview's program, so nothing was done.")
 		}
 		return shown, err
 	})

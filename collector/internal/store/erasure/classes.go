@@ -12,6 +12,8 @@ type table struct {
 	content []string
 	// texts are replaced, each as a whole, where they hold the value.
 	texts []string
+	// sealed is texts that are sealed under the row's column id.
+	sealed []string
 	// labels are part of what a row is about, so a row whose label holds the value is deleted.
 	labels []string
 	// row is columns that tell one row from the others without quoting any of those.
@@ -53,9 +55,9 @@ var tables = []table{
 	{name: "alert_signals", kept: []string{"api", "event"}},
 
 	{name: "audit_log", row: "id", texts: []string{"target", "note", "params", "detail"}, kept: []string{"actor", "action", "api", "result", "owners"}},
-	{name: "bulk_retries", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by", "program", "owners"}},
-	{name: "bulk_actions", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by", "program", "owners"}},
-	{name: "bulk_previews", row: "id", texts: []string{"note", "filter"}, kept: []string{"actor", "kind", "stopped_by", "program", "owners"}},
+	{name: "bulk_retries", row: "id", texts: []string{"note", "filter"}, sealed: []string{"program"}, kept: []string{"actor", "kind", "stopped_by", "owners"}},
+	{name: "bulk_actions", row: "id", texts: []string{"note", "filter"}, sealed: []string{"program"}, kept: []string{"actor", "kind", "stopped_by", "owners"}},
+	{name: "bulk_previews", row: "id", texts: []string{"note", "filter"}, sealed: []string{"program"}, kept: []string{"actor", "kind", "stopped_by", "owners"}},
 	{name: "bulk_calls", kept: []string{"api", "workload", "reason"}},
 	{name: "bulk_preview_calls", kept: []string{"api", "workload"}},
 	{name: "erasures", row: "id", texts: []string{"note"}, kept: []string{"actor", "sealed", "trouble", "owners"}},

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/ClickHouse/clickhouse-go/v2/lib/driver"
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -28,16 +29,16 @@ func TestEveryTextColumnIsClassed(t *testing.T) {
 
 	var classed []string
 	for _, table := range tables {
-		for _, column := range slices.Concat(table.kept, table.content, table.texts, table.labels) {
+		for _, column := range slices.Concat(table.kept, table.content, table.texts, table.sealed, table.labels) {
 			classed = append(classed, table.name+"."+column)
 		}
-		for _, column := range slices.Concat(table.content, table.texts, table.labels) {
+		for _, column := range slices.Concat(table.content, table.texts, table.sealed, table.labels) {
 			assert.Contains(t, stored, table.name+"."+column)
 		}
 		for _, column := range table.texts {
 			assert.NotContains(t, fixed, table.name+"."+column, "a column of the key is a label")
 		}
-		_, err := New(db).findIn(t.Context(), nil, table, func(string) bool { return false })
+		_, err := New(db).findIn(t.Context(), nil, table, func(string, uuid.UUID) bool { return false })
 		assert.NoError(t, err, table.name)
 	}
 	for _, column := range stored {

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/google/uuid"
+
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/collector/internal/store"
 )
@@ -16,8 +18,11 @@ import (
 // rowsAMutation keeps a statement under the server's default max_query_size.
 const rowsAMutation = 5000
 
-// CountTexts counts the notes, filters and labels outside calls that hold the value, and reports whether any is a label.
-func (s *Store) CountTexts(ctx context.Context, scope *model.Scope, holds func(string) bool) (count uint64, labelled bool, _ error) {
+// Holds reports whether a text holds the value. sealedFor is the id that it is sealed under, or zero if it is in clear.
+type Holds func(text string, sealedFor uuid.UUID) bool
+
+// CountTexts counts the notes, filters, programs and labels outside calls that hold the value, and reports whether any is a label.
+func (s *Store) CountTexts(ctx context.Context, scope *model.Scope, holds Holds) (count uint64, labelled bool, _ error) {
 	for _, t := range tables {
 		found, err := s.findIn(ctx, scope, t, holds)
 		if err != nil {
@@ -32,7 +37,7 @@ func (s *Store) CountTexts(ctx context.Context, scope *model.Scope, holds func(s
 
 // RemoveTexts removes those, and reports whether there were any. A text goes as a whole: to keep
 // the rest would write it in a mutation's file, beyond the reach of the next person's erasure.
-func (s *Store) RemoveTexts(ctx context.Context, scope *model.Scope, holds func(string) bool) (removed bool, _ error) {
+func (s *Store) RemoveTexts(ctx context.Context, scope *model.Scope, holds Holds) (removed bool, _ error) {
 	for _, t := range tables {
 		found, err := s.findIn(ctx, scope, t, holds)
 		if err != nil {
@@ -76,13 +81,17 @@ func (t table) rowHash() string {
 }
 
 // findIn returns, by column, the hashes of the rows that hold the value. It reads replaced versions too.
-func (s *Store) findIn(ctx context.Context, scope *model.Scope, t table, holds func(string) bool) (map[string]map[string]bool, error) {
-	columns := slices.Concat(t.texts, t.labels)
+func (s *Store) findIn(ctx context.Context, scope *model.Scope, t table, holds Holds) (map[string]map[string]bool, error) {
+	columns := slices.Concat(t.texts, t.sealed, t.labels)
 	if len(columns) == 0 {
 		return nil, nil
 	}
+	id := "defaultValueOfTypeName('UUID')"
+	if len(t.sealed) > 0 {
+		id = "id"
+	}
 	scoped := store.Scoped{Scope: scope}
-	rows, err := s.db.Query(ctx, fmt.Sprintf("SELECT toString(%s), %s FROM %s WHERE %s", t.rowHash(), asTexts(columns), t.name, t.within(scoped)), scoped.Args()...)
+	rows, err := s.db.Query(ctx, fmt.Sprintf("SELECT toString(%s), %s, %s FROM %s WHERE %s", t.rowHash(), id, asTexts(columns), t.name, t.within(scoped)), scoped.Args()...)
 	if err != nil {
 		return nil, fmt.Errorf("search %s: %w", t.name, err)
 	}
@@ -91,11 +100,16 @@ func (s *Store) findIn(ctx context.Context, scope *model.Scope, t table, holds f
 	for rows.Next() {
 		var row string
 		var texts []string
-		if err := rows.Scan(&row, &texts); err != nil {
+		var id uuid.UUID
+		if err := rows.Scan(&row, &id, &texts); err != nil {
 			return nil, err
 		}
 		for i, column := range columns {
-			if !holds(texts[i]) {
+			var sealedFor uuid.UUID
+			if slices.Contains(t.sealed, column) {
+				sealedFor = id
+			}
+			if !holds(texts[i], sealedFor) {
 				continue
 			}
 			if found[column] == nil {
