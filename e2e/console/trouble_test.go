@@ -93,6 +93,9 @@ func (s *shift) incidents(b browser) {
 	b.see(".tiles", "16 calls: 12 by the API, 0 failed fast, 4 refused")
 	require.NotContains(b, run(b, chromedp.Text(chromedp.CSS("#incident-ledger"))), "Waiting")
 	b.photograph("incidents")
+	b.open("/undelivered?api=mail")
+	b.see(`[data-status="401"] .primary`, "Retry")
+	b.open("/")
 
 	s.ledger.SetStatus(http.StatusBadGateway)
 	s.mail.SetStatus(http.StatusServiceUnavailable)

@@ -124,6 +124,7 @@ func (s *Service) describe(name string, f figures) wire.API {
 		}
 	}
 	api.Undelivered = f.undelivered[name]
+	api.PausedPartitions = int64(len(s.o.Pauses.PausedPartitions(name)))
 	current := s.o.Policy.Current()
 	listed := current.API(name)
 	f.addTrouble(&api, listed != nil)

@@ -94,7 +94,9 @@ func (s *Service) Timeline(ctx context.Context, name string, since, until time.T
 		timeline := wire.Timeline{Since: p.from, Until: p.to, Breaker: p.breakerSpans(transitions), Health: p.healthSpans(checks)}
 		pauses, pauseErr := s.o.Archive.PauseEvents(ctx, name, p.from, p.to)
 		timeline.Pauses = p.pauseSpans(pauses)
-		return timeline, errors.Join(breakerErr, healthErr, pauseErr)
+		var partitionErr error
+		timeline.PartitionPauses, partitionErr = s.partitionPauseSpans(ctx, name, p)
+		return timeline, errors.Join(breakerErr, healthErr, pauseErr, partitionErr)
 	})
 }
 

@@ -42,6 +42,8 @@ func (a apiRow) Trouble() string {
 		return "is paused"
 	case len(a.NoAgent) > 0:
 		return "has calls that no agent can send"
+	case a.PausedPartitions > 0:
+		return "is paused in part"
 	}
 	return ""
 }

@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,6 +57,9 @@ func timelineOf(states wire.Timeline) timeline {
 	t.add(breakerTrack, states.Breaker, states)
 	t.add(healthTrack, states.Health, states)
 	t.add(pauseTrack, states.Pauses, states)
+	for _, pause := range states.PartitionPauses {
+		t.Changes = append(t.Changes, change{pauseTrack + " of " + trackName(cmp.Or(pause.Partition, "the empty partition")), pause.Span})
+	}
 	slices.SortStableFunc(t.Changes, func(a, b change) int { return b.From.Compare(a.From) })
 	shown, kept := min(len(t.Changes), shownChanges), min(len(t.Changes), shownChanges+foldedChanges)
 	t.Changes, t.Earlier, t.LeftOut = t.Changes[:shown], t.Changes[shown:kept], int64(len(t.Changes)-kept)

@@ -31,6 +31,8 @@ type API struct {
 	NoAgent   []string `json:"no_agent,omitempty" doc:"The workloads whose backlog waits for an agent to connect."`
 	ListedAs  string   `json:"listed_as,omitempty" doc:"Of a host that is unlisted no longer: where its calls go now."`
 	Unchanged bool     `json:"unchanged,omitempty" doc:"In the answer to a pause, a resume or an override: it was so already."`
+
+	PausedPartitions int64 `json:"paused_partitions,omitempty" doc:"How many of its partitions have a pause of their own."`
 }
 
 // Failing describes the latest attempts of the last hour that were sent to an API.
@@ -124,6 +126,8 @@ type Timeline struct {
 	Breaker []Span    `json:"breaker" nullable:"false"`
 	Health  []Span    `json:"health" nullable:"false"`
 	Pauses  []Span    `json:"pauses" nullable:"false" doc:"paused or resumed; the detail says by whom, and why."`
+
+	PartitionPauses []PartitionSpan `json:"partition_pauses" nullable:"false" doc:"As pauses, for those of single partitions that were made or lifted in the period."`
 }
 
 // Span is a stretch of time in one state, cut to the period.

@@ -34,6 +34,15 @@ func (p Partition) InTrouble() bool {
 	return p.Hold != "" || p.Unauthorized > 0 || p.Breaker.State != "closed" || p.Breaker.Forced
 }
 
+// PartitionSpan is a span of one partition.
+type PartitionSpan struct {
+	Span
+	Partition call.Partition `json:"partition"`
+}
+
+// ErrBlankPartition refuses a filter that would be taken for none, where a pause takes it for the empty partition.
+var ErrBlankPartition = Invalid("partition", "is blank, which would select the calls of every partition")
+
 // PartitionFilter selects among an API's partitions.
 type PartitionFilter struct {
 	Partition call.Partition // empty for any

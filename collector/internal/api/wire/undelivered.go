@@ -49,6 +49,11 @@ const (
 	RemedyDismiss Remedy = "dismiss"
 )
 
+// FixesBody reports whether what is to be fixed may be the bodies, and not the credentials or the key ring.
+func (g UndeliveredGroup) FixesBody() bool {
+	return g.Action == RemedyFix && g.Reason != call.ReasonUnauthorized && g.Reason != call.ReasonUnsealable
+}
+
 // Advise says what to do about a group.
 func Advise(g UndeliveredGroup) (Remedy, string) {
 	switch {

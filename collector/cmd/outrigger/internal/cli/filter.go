@@ -3,6 +3,7 @@ package cli
 import (
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
@@ -11,7 +12,7 @@ import (
 // callFilter is the flags that select calls, for `calls` and for a bulk `retry` or `cancel`.
 type callFilter struct {
 	API       string   `group:"Filter" placeholder:"NAME" help:"Calls to this API."`
-	Partition string   `group:"Filter" placeholder:"NAME" help:"Of this partition."`
+	Partition *string  `group:"Filter" placeholder:"NAME" help:"Of this partition."`
 	State     []string `group:"Filter" help:"In any of these states: success, retrying, failed, maxed_out, skipped, cancelled."`
 	Owner     string   `group:"Filter" placeholder:"NAME" help:"To the APIs of this owner."`
 	Workload  string   `group:"Filter" placeholder:"NAME" help:"Made by this workload."`
@@ -28,8 +29,14 @@ type callFilter struct {
 
 // parse reads times here, so that a date means midnight where the user is.
 func (f callFilter) parse() (wire.CallFilter, error) {
+	var partition string
+	if f.Partition != nil {
+		if partition = *f.Partition; strings.TrimSpace(partition) == "" {
+			return wire.CallFilter{}, wire.ErrBlankPartition
+		}
+	}
 	return wire.ParseCallFilter(url.Values{
-		"api": {f.API}, "partition": {f.Partition}, "state": f.State, "owner": {f.Owner}, "workload": {f.Workload}, "method": {f.Method},
+		"api": {f.API}, "partition": {partition}, "state": f.State, "owner": {f.Owner}, "workload": {f.Workload}, "method": {f.Method},
 		"endpoint": {f.Endpoint}, "bulk": {f.Bulk},
 		"status": {f.Status}, "reason": {f.Reason}, "since": {f.Since}, "until": {f.Until}, "q": {f.Search}, "exact": {strconv.FormatBool(f.Exact)},
 	}, time.Now())

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"net/url"
 	"os"
 
 	"github.com/outrigger-io/outrigger/collector/cmd/outrigger/internal/apiclient"
@@ -32,13 +33,13 @@ func actOnAPI[Body wire.Pausing | wire.Override](ctx context.Context, a *apiActi
 	return a.show(api, func(w io.Writer) {
 		if api.Partition != nil {
 			writePartitions(w, *api.Partition)
-			return
+		} else {
+			writeAPIs(w, api)
 		}
-		writeAPIs(w, api)
 		if api.Unchanged {
 			fmt.Fprintln(w, "\nNothing changed: it was so already.")
 		}
-		if until := api.Breaker.ForcedUntil; until != nil {
+		if until := api.Breaker.ForcedUntil; until != nil && api.Partition == nil {
 			fmt.Fprintf(w, "\nThe breaker is held until %s.\n", clock(*until))
 		}
 	})
@@ -71,9 +72,8 @@ func (c *resumeCommand) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	// Whatever keeps the pause from being read, the act itself reports.
-	if api, err := apiclient.Get[wire.API](ctx, client, apiPath(c.API), nil); err == nil && api.PauseNote != "" {
-		fmt.Fprintf(os.Stderr, "It was %s.\n", plain(pauseOf(api)))
+	if pause := c.notedPause(ctx, client); pause != "" {
+		fmt.Fprintf(os.Stderr, "It was %s.\n", plain(pause))
 		if !c.Yes && isTerminal(os.Stdin) {
 			if err := confirm(ctx, "Resume its retries?"); err != nil {
 				return err
@@ -81,4 +81,22 @@ func (c *resumeCommand) Run(ctx context.Context) error {
 		}
 	}
 	return actOnAPI(ctx, &c.apiAction, "/resume", wire.Pausing{Action: wire.Action{Note: c.Note}, Partition: c.Partition})
+}
+
+// notedPause describes the pause that would be lifted, if it has a note. Whatever keeps it from being read, the act itself reports.
+func (c *resumeCommand) notedPause(ctx context.Context, client *apiclient.Client) string {
+	if c.Partition == nil {
+		if api, err := apiclient.Get[wire.API](ctx, client, apiPath(c.API), nil); err == nil && api.PauseNote != "" {
+			return pauseOf(api.PausedBy, api.PausedAt, api.PauseNote)
+		}
+		return ""
+	}
+	// An empty name is no filter, but the empty partition comes first.
+	list, _ := apiclient.List[wire.Partition](ctx, client, apiPath(c.API)+"/partitions", url.Values{"partition": {string(*c.Partition)}}, 1)
+	for _, p := range list.Items {
+		if p.Partition == *c.Partition && p.PauseNote != "" {
+			return pauseOf(p.PausedBy, p.PausedAt, p.PauseNote)
+		}
+	}
+	return ""
 }

@@ -53,9 +53,7 @@ func writePartitions(w io.Writer, partitions ...wire.Partition) {
 		if until := p.Breaker.ForcedUntil; until != nil {
 			breaker += " (forced until " + clock(*until) + ")"
 		}
-		if p.Paused {
-			retries += " by " + p.PausedBy
-		} else if p.HeldUntil != nil {
+		if p.HeldUntil != nil && !p.Paused {
 			retries += " until " + clock(*p.HeldUntil)
 		}
 		if p.OldestAt != nil {
@@ -64,4 +62,9 @@ func writePartitions(w io.Writer, partitions ...wire.Partition) {
 		t.row(cmp.Or(p.Partition, "(empty)"), breaker, retries, p.Backlog, oldest)
 	}
 	t.flush()
+	for _, p := range partitions {
+		if p.Paused {
+			fmt.Fprintf(w, "%s: %s.\n", plain(string(cmp.Or(p.Partition, "(empty)"))), plain(pauseOf(p.PausedBy, p.PausedAt, p.PauseNote)))
+		}
+	}
 }

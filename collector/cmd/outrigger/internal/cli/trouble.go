@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 )
@@ -26,15 +27,18 @@ func notesOn(a wire.API) (notes []string) {
 		notes = append(notes, "its backlog waits for an agent of "+strings.Join(a.NoAgent, ", "))
 	}
 	if a.Paused {
-		notes = append(notes, pauseOf(a))
+		notes = append(notes, pauseOf(a.PausedBy, a.PausedAt, a.PauseNote))
+	}
+	if n := a.PausedPartitions; n > 0 {
+		notes = append(notes, fmt.Sprintf("partitions are paused (%d); see `outrigger partitions %s --trouble`", n, a.Name))
 	}
 	return notes
 }
 
-func pauseOf(a wire.API) string {
-	text := fmt.Sprintf("paused by %s at %s", a.PausedBy, optionalClock(a.PausedAt))
-	if a.PauseNote != "" {
-		text += fmt.Sprintf(" with the note “%s”", a.PauseNote)
+func pauseOf(by string, at *time.Time, note string) string {
+	text := fmt.Sprintf("paused by %s at %s", by, optionalClock(at))
+	if note != "" {
+		text += fmt.Sprintf(" with the note “%s”", note)
 	}
 	return text
 }

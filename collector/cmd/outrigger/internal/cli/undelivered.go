@@ -58,6 +58,9 @@ func writeGroup(w io.Writer, g wire.UndeliveredGroup) {
 	}
 	fmt.Fprintf(w, "  %s\n  outrigger %s --api %s --reason %s --status %d --method %s --endpoint %s\n",
 		plain(g.Why+" "+g.Advice), verb, quoted(g.API), quoted(string(g.Reason)), g.Status, quoted(g.Method), quoted(g.Endpoint))
+	if g.FixesBody() {
+		fmt.Fprintln(w, "  Add --jq PROGRAM to change their bodies first.")
+	}
 }
 
 // quoted makes text one word of a shell's command.
