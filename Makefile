@@ -75,7 +75,7 @@ bench: build ## Run the benchmarks; BENCH=REGEXP picks some, and ARGS go to thos
 	$(BENCHMARK) ./e2e/bench $(ARGS)
 	$(BENCHMARK) -benchtime 5x ./e2e/breaker ./agent/internal/gate
 	$(BENCHMARK) -benchtime 5000x ./e2e/plugins
-	$(BENCHMARK) -benchtime 20x ./collector/internal/ops -calls 1000000
+	$(BENCHMARK) -benchtime 20x ./collector/internal/ops -calls 1000000 -month 100000000
 	$(BENCHMARK) -benchtime 20x ./collector/internal/ops -calls 10000000
 	$(BENCHMARK) -benchtime 1x ./collector/internal/maintenance -remembered 10000000
 

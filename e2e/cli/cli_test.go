@@ -181,7 +181,8 @@ func (f fixture) report(t *testing.T) {
 		}
 		return cells["calls"] == "2"
 	})
-	require.Equal(t, "50", cells["availability_percent"])
+	require.Equal(t, "50", cells["success_percent"])
+	require.Equal(t, "100", cells["availability_percent"], "one failure is no outage")
 	require.Equal(t, "'=SUM(A1)", cells["owner"])
 	require.Regexp(t, `reported .* 50\.000%`, f.run(t, 0, "report"))
 }

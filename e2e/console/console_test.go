@@ -127,7 +127,7 @@ func TestConsole(t *testing.T) {
 		b.see("#state", "Cancelled")
 
 		b.open("/")
-		b.press(".incident [data-open^=resume]")
+		b.press(".attention [data-open^=resume]")
 		b.press("dialog[open] .primary")
 		b.see("#notice", "lifted")
 		b.open(bulk)

@@ -59,7 +59,7 @@ func (s *shift) cli(b browser, args ...string) harness.Result {
 func card(b browser, api string, texts ...string) {
 	b.Helper()
 	for _, text := range texts {
-		b.see("#incident-"+api, text)
+		b.see("#attention-"+api, text)
 	}
 }
 
@@ -73,7 +73,7 @@ func TestNoFalseComfort(t *testing.T) {
 	b := startBrowser(t, s.collector.API)
 	b.signIn(s.collector.Token)
 
-	b.step("failing calls are an incident, whose cause stays current", s.incidents)
+	b.step("failing calls get a card, whose cause stays current", s.failing)
 	b.step("an exact search retries one order", s.exactSearch)
 	b.step("a pause shows its note, and a stranded backlog has a way out", s.pauseAndRename)
 	b.step("the period and the Live light", s.periodAndLight)
@@ -81,7 +81,7 @@ func TestNoFalseComfort(t *testing.T) {
 	b.step("stores and agents that fail", s.ownFaults)
 }
 
-func (s *shift) incidents(b browser) {
+func (s *shift) failing(b browser) {
 	b.see("#overview", "No API is down.")
 	s.ledger.SetStatus(http.StatusServiceUnavailable)
 	s.mail.SetStatus(http.StatusUnauthorized)
@@ -91,8 +91,8 @@ func (s *shift) incidents(b browser) {
 	card(b, "ledger", "ledger is down", "status 503", "each needs a person")
 	b.see("#overview", "2 of 3 APIs are down or failing")
 	b.see(".tiles", "16 calls: 12 by the API, 0 failed fast, 4 refused")
-	require.NotContains(b, run(b, chromedp.Text(chromedp.CSS("#incident-ledger"))), "Waiting")
-	b.photograph("incidents")
+	require.NotContains(b, run(b, chromedp.Text(chromedp.CSS("#attention-ledger"))), "Waiting")
+	b.photograph("failing")
 	b.open("/undelivered?api=mail")
 	b.see(`[data-status="401"] .primary`, "Retry")
 	b.open("/")
@@ -109,7 +109,7 @@ func (s *shift) incidents(b browser) {
 	s.ledger.SetStatus(http.StatusOK)
 	s.mail.SetStatus(http.StatusOK)
 	s.post(b, s.mail, 1)
-	b.wait(`!document.querySelector("#incident-mail, #incident-ledger")`)
+	b.wait(`!document.querySelector("#attention-mail, #attention-ledger")`)
 }
 
 func (s *shift) exactSearch(b browser) {
@@ -159,14 +159,14 @@ func (s *shift) pauseAndRename(b browser) {
 	b.see("#apis", "No longer in the policy")
 	b.photograph("stranded")
 	require.Contains(b, s.cli(b, "status").Stdout, "with the note “do not resume”")
-	b.press("#incident-crm a.button")
+	b.press("#attention-crm a.button")
 	b.see("#rescue", s.crm.URL+"/*")
 	b.photograph("rescue")
 
 	harness.WriteFile(b, s.policyFile, s.policy("sales", s.crm.URL))
 	b.open("/")
 	card(b, "sales", "do not resume", "2 calls")
-	b.press("#incident-sales [data-open]")
+	b.press("#attention-sales [data-open]")
 	b.see("dialog[open]", "do not resume")
 	b.photograph("resume")
 	require.Empty(b, s.crm.Accepted())

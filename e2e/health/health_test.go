@@ -31,7 +31,7 @@ apis:
     retry: {max_retries: 1}
   - name: flaky
     match: ["%[2]s/*"]
-    breaker: {mode: enforce, failure_threshold: 2, cooldown: 1h}
+    breaker: {mode: enforce, failure_threshold: 2, cooldown: 1h, max_open_percent: 0.0001}
     retry: {mode: manual}
   - {name: spent, match: ["%[2]s/spent"], retry: {max_retries: 1}}
   - {name: stuck, match: ["%[2]s/stuck"], retry: {max_age: 10s, backoff: {initial: 9s, max: 9s, jitter: 0}}}

@@ -30,6 +30,7 @@ func (s system) testAnalytics(t *testing.T) {
 	s.post(t, "busy", http.StatusOK, 1)
 	s.post(t, "busy", http.StatusServiceUnavailable, 5)
 	s.WaitSQL(t, "SELECT count() > 0 FROM breaker_events WHERE api = 'busy' AND scope = 'fleet'", "1")
+	s.WaitSQL(t, "SELECT count() FROM incidents WHERE api = 'busy' AND started_at < now64(3) - 1", "1")
 	s.vendors["busy"].SetStatus(http.StatusOK)
 	id := do[bulk](t, s.REST, http.StatusOK, "POST /bulk-retries", body{"api": "busy"}).ID
 	settled(t, s.REST, "target="+id, "delivered")

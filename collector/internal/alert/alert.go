@@ -81,6 +81,9 @@ func link(console string, event policy.Event, api string) string {
 	if event == policy.RetentionShortened {
 		return console + "/audit?action=" + string(event)
 	}
+	if event == policy.SLOBurn || event == policy.SLOBreach {
+		return console + "/incidents?" + url.Values{"api": {api}}.Encode()
+	}
 	states := map[policy.Event]call.State{policy.MaxedOut: call.MaxedOut, policy.Undelivered: call.Failed, policy.Unmatched: call.Retrying}
 	if state, ok := states[event]; ok {
 		return console + "/calls?" + url.Values{"api": {api}, "state": {string(state)}}.Encode()

@@ -37,6 +37,7 @@ func New(service *ops.Service, authenticator *auth.Authenticator) http.Handler {
 	r.calls()
 	r.bulkActions()
 	r.undelivered()
+	r.incidents()
 	r.apis()
 	r.partitions()
 	r.statistics()

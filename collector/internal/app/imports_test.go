@@ -13,7 +13,7 @@ import (
 // floors lists the collector's packages from the ground up. A package imports only from the floors below its own.
 var floors = [][]string{
 	{"model", "loop", "engine", "kube", "inject", "erase/needle", "edit/sandbox"},
-	{"store", "retry/lifecycle", "edit/document", "api/wire", "lease", "mirror", "keyring", "suggest"},
+	{"store", "retry/lifecycle", "outage", "edit/document", "api/wire", "lease", "mirror", "keyring", "suggest"},
 	{"store/ledger", "store/archive", "store/admin", "store/erasure", "retry/schedule", "fleet", "impact"},
 	{"retry", "breakers", "health", "fault", "holds", "auth", "restore"},
 	{"ingest", "retry/dispatch", "retry/follow", "retry/chains", "alert", "audit", "edit"},

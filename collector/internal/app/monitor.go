@@ -44,6 +44,7 @@ func (p *parts) wireMonitor() (err error) {
 		Log: p.Log, Policy: p.Policy, Store: p.Admin, Redis: p.Redis, Meter: p.Meter, ConsoleURL: p.Options.URL,
 		Watches: []alert.Watch{
 			alert.WatchRetries(p.Health, p.Pauses, p.Restores), alert.WatchBreakers(p.Breakers), alert.WatchBacklog(p.Ledger), alert.WatchOpenTime(p.Archive),
+			alert.WatchBurn(p.Archive, p.Policy), alert.WatchBudget(p.Archive, p.Policy),
 		},
 	})
 	if err != nil {

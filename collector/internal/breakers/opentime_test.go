@@ -52,6 +52,7 @@ func TestOpenTimeBeforeAndAfterRetention(t *testing.T) {
 		percents, err := s.OpenPercent(ctx, ago(168), now)
 		require.NoError(t, err)
 		require.InDeltaMapValues(t, want, percents, 0.001)
+		want["young"] = 100.0 / 168 // the view's shares are of the whole week
 		for api, percent := range want {
 			var open, held float64
 			require.NoError(t, db.QueryRowContext(ctx, "SELECT open_percent, forced_open_percent FROM breaker_open_7d WHERE api = ?", api).Scan(&open, &held))

@@ -24,9 +24,13 @@ func (w *Watcher) observeFaults(_ context.Context, gauge metric.Int64Observer) e
 		if len(workloads) == 0 {
 			workloads = []string{""}
 		}
+		var owner string
+		if api := w.opts.Policy.Current().API(f.API); api != nil {
+			owner = api.Owner
+		}
 		for _, workload := range workloads {
 			gauge.Observe(1, metric.WithAttributes(
-				attribute.String("event", string(f.Event)), attribute.String("api", f.API),
+				attribute.String("event", string(f.Event)), attribute.String("api", f.API), attribute.String("owner", owner),
 				attribute.String("workload", workload), attribute.Bool("calls_fail", f.CallsFail)))
 		}
 	}

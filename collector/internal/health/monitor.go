@@ -125,7 +125,7 @@ func monitored(api *policy.API) bool {
 
 func (m *Monitor) observe(_ context.Context, gauge metric.Int64Observer) error {
 	for _, api := range m.opts.Policy.Current().APIs {
-		name := metric.WithAttributes(attribute.String("api", api.Name))
+		name := metric.WithAttributes(attribute.String("api", api.Name), attribute.String("owner", api.Owner))
 		state := m.Status(api.Name).State
 		if m.opts.Broken != nil && m.opts.Broken(api.Name) {
 			state = Unhealthy

@@ -34,6 +34,14 @@ func remember(r *retrytest.Rig, n int) {
 	}
 	require.NoError(r.T, r.Ledger.CompactOwed(r.T.Context(), 0)) // as it would have been meanwhile
 	require.NoError(r.T, r.Archive.CompactUndelivered(r.T.Context(), 0))
+	require.NoError(r.T, r.DB.Exec(r.T.Context(), "TRUNCATE TABLE sign_marks")) // which expire an hour after they are traced
+	for _, insert := range []string{ // a year of trouble, traced and summed
+		`signs (api, minute, troubled) SELECT 'crm', toStartOfMinute(now() - 86400 - 600 * number), true`,
+		`outage_hours (api, hour) SELECT 'crm', toStartOfHour(now() - 86400 - 600 * number)`,
+		`rollup_spans (api, seconds, start) SELECT 'crm', 3600, toStartOfHour(now() - 86400 - 600 * number)`,
+	} {
+		require.NoError(r.T, r.DB.Exec(r.T.Context(), "INSERT INTO "+insert+" FROM numbers(50000)"))
+	}
 }
 
 // idleMinute runs each duty as often as it would in a minute, after a first pass of each, and returns the rows that they read.

@@ -57,7 +57,7 @@ func (m *Maintenance) registerGauges() error {
 					calls, oldest = calls+queue.Count, max(oldest, time.Since(queue.Oldest))
 				}
 			}
-			labels := metric.WithAttributes(attribute.String("api", api.Name))
+			labels := metric.WithAttributes(attribute.String("api", api.Name), attribute.String("owner", api.Owner))
 			observer.ObserveInt64(size, int64(calls), labels)
 			observer.ObserveInt64(age, int64(oldest.Seconds()), labels)
 		}

@@ -42,7 +42,7 @@ type Maintenance struct {
 // New returns duties that do nothing until they are run.
 func New(options Options) (*Maintenance, error) {
 	m := &Maintenance{Options: options}
-	return m, errors.Join(m.registerGauges(), m.registerUndelivered())
+	return m, errors.Join(m.registerGauges(), m.registerUndelivered(), m.registerService())
 }
 
 // duty is a ticker round one pass.
@@ -56,6 +56,8 @@ func (m *Maintenance) duties() []duty {
 	return append(m.retentionDuties(),
 		duty{"count calls by the minute", 3 * time.Second, m.Archive.RollUp},
 		duty{"reconcile the schedule", reconcileEvery, newReconciler(m).pass},
+		duty{"trace outages", 3 * time.Second, catchingUp(m.traceOutages)},
+		duty{"sum calls by the hour and the day", 10 * time.Second, catchingUp(m.Archive.SumSpans)},
 		duty{"settle overdue calls", sweepEvery, newSweeper(m).pass},
 		duty{"look again at calls that wait for credentials", time.Second, m.loginWaker()},
 		duty{"forget calls that are no longer owed", time.Minute, m.compactOwed},

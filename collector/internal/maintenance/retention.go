@@ -34,7 +34,7 @@ type retainer struct {
 func (m *Maintenance) retentionDuties() (duties []duty) {
 	for _, r := range []*retainer{
 		{kind: "calls", wanted: func(r policy.Retention) time.Duration { return r.Calls }, remove: m.Archive.RetainCalls},
-		{kind: "rollups", wanted: func(r policy.Retention) time.Duration { return r.Rollups }, remove: m.Archive.RetainRollups},
+		{kind: "rollups", wanted: func(r policy.Retention) time.Duration { return r.Rollups }, remove: m.removeOldRollups},
 		{kind: "events", wanted: func(r policy.Retention) time.Duration { return r.Events }, remove: m.removeOldEvents},
 		{kind: "audit", wanted: func(r policy.Retention) time.Duration { return r.Audit }, remove: m.Admin.RetainAudit},
 	} {
@@ -101,4 +101,8 @@ func (m *Maintenance) removeOldEvents(ctx context.Context, cutoff time.Time) err
 	// Less than a week of the breakers' events would make the 7-day figure untrue.
 	breakers := slices.MinFunc([]time.Time{cutoff, m.Now().Add(-model.OpenWindow)}, time.Time.Compare)
 	return errors.Join(m.Archive.RetainHealth(ctx, cutoff), m.Admin.RetainAlerts(ctx, cutoff), m.Archive.RetainBreakerEvents(ctx, breakers))
+}
+
+func (m *Maintenance) removeOldRollups(ctx context.Context, cutoff time.Time) error {
+	return errors.Join(m.Archive.RetainRollups(ctx, cutoff), m.Archive.RetainOutages(ctx, cutoff))
 }

@@ -23,6 +23,7 @@ type figures struct {
 	openPercent map[string]float64
 	listed      map[string]string // from sinceListed
 	trouble
+	service
 }
 
 func (s *Service) figures(ctx context.Context, p period) (f figures, _ error) {
@@ -37,6 +38,7 @@ func (s *Service) figures(ctx context.Context, p period) (f figures, _ error) {
 	g.Go(func() (err error) { f.undelivered, err = s.o.Archive.Undelivered(ctx); return })
 	g.Go(func() (err error) { f.openPercent, err = s.o.Archive.RecentOpenPercent(ctx); return })
 	s.readTrouble(ctx, g, &f.trouble)
+	s.readService(ctx, g, p, &f.service)
 	err := g.Wait()
 	return f, err
 }
@@ -135,6 +137,7 @@ func (s *Service) describe(name string, f figures) wire.API {
 	api.Title, api.Owner, api.Unlisted, api.Settings = listed.Title, listed.Owner, false, settingsOf(listed)
 	api.Breaker.Mode, api.Breaker.MaxOpenPercent = string(listed.Breaker.Mode), listed.Breaker.MaxOpenPercent
 	api.Breaker.Breach = api.Breaker.OpenPercent7d > listed.Breaker.MaxOpenPercent
+	f.addService(&api)
 	if api.Backlog > 0 && listed.Retry.Rate > 0 {
 		api.DrainSeconds = new(float64(api.Backlog) / listed.Retry.Rate)
 	}

@@ -14,7 +14,7 @@ import (
 const (
 	judgedWithin = time.Hour
 	judged       = 20
-	// shortRun of faults in a row is an incident. So is a longRun that includes requests which the API rejected.
+	// shortRun of faults in a row makes it failing. So is a longRun that includes requests which the API rejected.
 	shortRun = 3
 	longRun  = 5
 	// leastForShare is how many attempts it takes to say that half of them fail.
@@ -44,7 +44,7 @@ func failingOf(latest []model.Sent) *wire.Failing {
 	return nil
 }
 
-func failed(s model.Sent) bool { return s.Outcome != call.Delivered }
+func failed(s model.Sent) bool { return s.Outcome != call.Delivered || s.Cause == call.CauseCutBody }
 
 // faulted is a failure that the request itself is unlikely to have caused.
 func faulted(s model.Sent) bool {

@@ -13,7 +13,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/call"
 )
 
-func TestWhichAttemptsMakeAnIncident(t *testing.T) {
+func TestWhichAttemptsMakeAnAPIFailing(t *testing.T) {
 	// Newest first: delivered, unauthorized, forbidden, throttled, unavailable, rejected, and a look-up that missed.
 	statuses := map[rune]int{'.': 200, 'a': 401, 'f': 403, 't': 429, 'u': 503, 'r': 422, 'm': 404}
 	for history, want := range map[string]bool{
@@ -29,7 +29,7 @@ func TestWhichAttemptsMakeAnIncident(t *testing.T) {
 	}
 }
 
-func TestAnIncidentFollowsTheLatestAttempts(t *testing.T) {
+func TestFailingFollowsTheLatestAttempts(t *testing.T) {
 	t.Parallel()
 	f, ctx, at := newFixture(t), as(t, model.Viewer), time.Now().Add(-10*time.Minute)
 	after := func(n, status int, change func(*model.Row)) *wire.Failing {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 	"github.com/outrigger-io/outrigger/collector/internal/health"
 	"github.com/outrigger-io/outrigger/collector/internal/model"
@@ -160,13 +162,22 @@ func (p period) cut(starts []wire.Span) []wire.Span {
 // policy's APIs, then any that had traffic and have since left it.
 func (s *Service) Report(ctx context.Context, since, until time.Time) (wire.Report, error) {
 	return readFigures(ctx, s, since, until, week, func(ctx context.Context, p period) (wire.Report, error) {
-		traffic, trafficErr := s.o.Archive.Traffic(ctx, p.from, p.to)
-		open, openErr := s.o.Archive.OpenPercent(ctx, p.from, p.to)
-		forced, forcedErr := s.o.Archive.ForcedPercent(ctx, p.from, p.to)
+		var (
+			traffic             []model.APITraffic
+			uptime              map[string]model.Uptime
+			open, share, forced map[string]float64
+			queries             errgroup.Group
+		)
+		queries.Go(func() (err error) { traffic, err = s.o.Archive.Traffic(ctx, p.from, p.to); return })
+		queries.Go(func() (err error) { uptime, err = s.o.Archive.Uptime(ctx, p.from, p.to); return })
+		queries.Go(func() (err error) { open, err = s.o.Archive.OpenPercent(ctx, p.from, p.to); return })
+		queries.Go(func() (err error) { share, err = s.o.Archive.OpenShare(ctx, p.from, p.to); return })
+		queries.Go(func() (err error) { forced, err = s.o.Archive.ForcedPercent(ctx, p.from, p.to); return })
+		err := queries.Wait()
 		current, rows := s.o.Policy.Current(), []wire.ReportRow{}
 		for _, api := range current.APIs {
 			limit := api.Breaker.MaxOpenPercent
-			rows = append(rows, wire.ReportRow{API: api.Name, Title: api.Title, Owner: api.Owner, MaxOpenPercent: limit, Breach: open[api.Name] > limit})
+			rows = append(rows, wire.ReportRow{API: api.Name, Title: api.Title, Owner: api.Owner, MaxOpenPercent: limit, Breach: share[api.Name] > limit})
 		}
 		for _, t := range traffic {
 			if i := slices.IndexFunc(rows, func(row wire.ReportRow) bool { return row.API == t.API }); i >= 0 {
@@ -178,10 +189,13 @@ func (s *Service) Report(ctx context.Context, since, until time.Time) (wire.Repo
 		for i := range rows {
 			row := &rows[i]
 			row.OpenPercent, row.ForcedPercent = open[row.API], forced[row.API]
-			if sent := row.Calls - row.FastFails; sent > 0 {
-				row.Availability = new(100 * float64(sent-row.APIFailures) / float64(sent))
+			u := uptime[row.API]
+			row.Availability, row.Success = availability(u, row.Traffic), row.Succeeded()
+			row.DownSeconds, row.ObservedSeconds = u.DownSeconds, u.ObservedSeconds
+			if api := current.API(row.API); api != nil && api.SLO.Availability > 0 {
+				row.Target, row.BudgetLeft = new(api.SLO.Availability), new(u.BudgetLeft(api.SLO, p.to.Sub(p.from)))
 			}
 		}
-		return wire.Report{Since: p.from, Until: p.to, Items: rows}, errors.Join(trafficErr, openErr, forcedErr)
+		return wire.Report{Since: p.from, Until: p.to, Items: rows}, err
 	})
 }

@@ -44,7 +44,7 @@ func TestStatistics(t *testing.T) {
 	require.Equal(t, wire.Traffic{Calls: 5, Errors: 3, APIFailures: 1, FastFails: 1, ErrorRate: 0.6, P50MS: 100, P95MS: 100, P99MS: 100}, crm.Traffic)
 	require.EqualValues(t, 1, crm.Backlog)
 	require.Equal(t, new(0.1), crm.DrainSeconds)
-	require.True(t, crm.Breaker.Breach)
+	require.False(t, crm.Breaker.Breach, "3 minutes are not 2% of a week, however new the API")
 	require.Zero(t, apis[1].Traffic)
 	require.True(t, apis[2].Unlisted)
 	requireCode(t, wire.CodeNotFound, second(f.API(ctx, "nothing", zero, zero)))
@@ -63,7 +63,8 @@ func TestStatistics(t *testing.T) {
 	report, err := f.Report(ctx, start, end)
 	require.NoError(t, err)
 	require.Len(t, report.Items, 2)
-	require.Equal(t, new(75.0), report.Items[0].Availability)
+	require.Equal(t, new(40.0), report.Items[0].Success)
+	require.True(t, report.Items[0].Breach)
 	require.InDelta(t, 30, report.Items[0].OpenPercent, 0.001)
 	require.Nil(t, report.Items[1].Availability)
 

@@ -32,7 +32,7 @@ func (s *Service) readTrouble(ctx context.Context, g *errgroup.Group, t *trouble
 		return err
 	})
 	g.Go(func() (err error) {
-		t.forcedPercent, err = s.o.Archive.ForcedPercent(ctx, now.Add(-model.OpenWindow), now)
+		t.forcedPercent, err = s.o.Archive.ForcedShare(ctx, now.Add(-model.OpenWindow), now)
 		return err
 	})
 	g.Go(func() (err error) { t.holds, err = s.o.Ledger.Holds(ctx); return })

@@ -147,5 +147,5 @@ func migrations(kind engines) ([]migration, error) {
 		}
 		all = append(all, migration{name: file.Name(), statements: statementsOf(text.String())})
 	}
-	return append(all, viewsMigration(kind)), nil
+	return append(all, viewsMigration(kind), slaViewsMigration()), nil
 }

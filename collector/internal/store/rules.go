@@ -33,7 +33,10 @@ type CallsOf struct {
 func (c CallsOf) SQL() string { return render("calls.sql", c) }
 
 // OpenTime is the view breaker_open_7d for any period. Its ends are SQL for Unix milliseconds.
-type OpenTime struct{ From, To string }
+type OpenTime struct {
+	From, To string
+	Whole    bool // shares are of the whole period, and not of the part in which the API was known
+}
 
 // SQL has the view's columns.
 func (o OpenTime) SQL() string { return render("open_time.sql", o) }
@@ -43,7 +46,7 @@ type views struct {
 	ExactMode       bool
 }
 
-func render[T CallsOf | OpenTime | views | struct{}](name string, values T) string {
+func render[T CallsOf | OpenTime | views | Traffic | Uptime | slaViews | struct{}](name string, values T) string {
 	var text strings.Builder
 	if err := rules.ExecuteTemplate(&text, name, values); err != nil {
 		panic(err) // the templates and their types are both fixed
@@ -57,7 +60,7 @@ func viewsMigration(kind engines) migration {
 	text := render("views.sql", views{
 		ExactMode: kind.ExactMode,
 		Calls:     CallsOf{Records: SelectRecords + " FINAL WHERE order_id = toUUID('00000000-0000-0000-0000-000000000000')", Among: "true", Bodies: true}.SQL(),
-		OpenTime:  OpenTime{From: fmt.Sprintf("%s - %d", now, model.OpenWindow.Milliseconds()), To: now}.SQL(),
+		OpenTime:  OpenTime{From: fmt.Sprintf("%s - %d", now, model.OpenWindow.Milliseconds()), To: now, Whole: true}.SQL(),
 	})
 	return migration{name: fmt.Sprintf("views %.8x", sha256.Sum256([]byte(text))), statements: statementsOf(text)}
 }

@@ -16,6 +16,7 @@ type apiPage struct {
 	Timeline         timeline
 	Partitions       troubledPartitions
 	Endpoints        []wire.Endpoint
+	Incidents        wire.List[wire.Incident]
 	Rescue           string // a policy entry for a stranded backlog
 }
 
@@ -57,6 +58,10 @@ func (c *Console) api(r *http.Request) (view, error) {
 	})
 	queries.Go(func() (err error) {
 		page.Partitions, err = c.troubledPartitions(ctx, page.API.API, p)
+		return err
+	})
+	queries.Go(func() (err error) {
+		page.Incidents, err = c.ops.Incidents(ctx, name, p.Since, p.Until, wire.Page{Limit: incidentsOnAPIPage})
 		return err
 	})
 	if page.API.Stranded {

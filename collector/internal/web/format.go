@@ -33,6 +33,7 @@ var functions = template.FuncMap{
 	"size":        size,
 	"millis":      millis,
 	"percent":     percent,
+	"nines":       wire.Nines,
 	"ratio":       func(r float64) string { return percent(100 * r) },
 	"seconds":     func(s float64) string { return duration(time.Duration(s * float64(time.Second))) },
 	"lasted":      func(s wire.Span) string { return duration(s.To.Sub(s.From)) },

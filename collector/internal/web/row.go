@@ -54,7 +54,7 @@ func (a apiRow) urgency() int {
 		return 3
 	case a.Trouble() != "":
 		return 2
-	case a.Breaker.Breach || a.Backlog > 0:
+	case a.Breaker.Breach || a.Backlog > 0 || a.SLO != nil && a.SLO.Burning:
 		return 1
 	}
 	return 0

@@ -57,6 +57,8 @@ func (c *Console) routers() (mux, private *http.ServeMux) {
 	private.Handle("POST /calls/{id}/cancel", c.action(c.cancel))
 	private.Handle("GET /undelivered", c.page("undelivered", c.undelivered))
 	private.Handle("GET /suggest", c.page("suggest", c.suggest))
+	private.Handle("GET /incidents", c.page("incidents", c.incidents))
+	private.Handle("GET /incidents/{id}", c.page("incidents", c.incident))
 	c.mountBulks(private)
 	private.Handle("GET /restore", c.page("", c.restore))
 	private.Handle("POST /restore/release", c.action(c.releaseRestore))

@@ -26,6 +26,9 @@ type API struct {
 	Settings     *Settings  `json:"settings,omitempty" doc:"Absent for an unlisted host."`
 	Partition    *Partition `json:"partition,omitempty" doc:"In the answer to an act on one partition, that partition."`
 
+	Availability *float64 `json:"availability_percent" doc:"The share of that period in which it was in no outage; null with no calls and no outage."`
+	SLO          *SLO     `json:"slo,omitempty" doc:"Absent unless the policy sets one."`
+
 	Failing   *Failing `json:"failing" doc:"Set while its latest attempts fail, whatever the breaker and the probes say."`
 	Stranded  bool     `json:"stranded" doc:"It has a backlog and has left the policy, so nothing sends those calls."`
 	NoAgent   []string `json:"no_agent,omitempty" doc:"The workloads whose backlog waits for an agent to connect."`
@@ -67,7 +70,7 @@ type Health struct {
 // Traffic counts the applications' own attempts, and apart from them the retries.
 type Traffic struct {
 	Calls       int64   `json:"calls"`
-	Errors      int64   `json:"errors" doc:"Calls not delivered at the first attempt, for any cause."`
+	Errors      int64   `json:"errors" doc:"Calls not delivered whole at the first attempt, for any cause."`
 	APIFailures int64   `json:"api_failures" doc:"Calls that the API itself failed: those that count against its breaker."`
 	FastFails   int64   `json:"fast_fails" doc:"Calls that an open breaker refused, forced or not."`
 	Retries     int64   `json:"retries"`
@@ -167,9 +170,14 @@ type ReportRow struct {
 	Title string `json:"title"`
 	Owner string `json:"owner"`
 	Traffic
-	Availability   *float64 `json:"availability_percent" doc:"Of the calls not refused by a breaker, the share that the API did not fail; null with none."`
-	OpenPercent    float64  `json:"open_percent" doc:"Time that the breaker was open or half-open, unless a person held it so."`
-	ForcedPercent  float64  `json:"forced_open_percent" doc:"Time that a person held it open."`
-	MaxOpenPercent float64  `json:"max_open_percent"`
-	Breach         bool     `json:"breach"`
+	Availability    *float64 `json:"availability_percent" doc:"The share of the time observed in which it was in no outage; null with no calls and no outage."`
+	Success         *float64 `json:"success_percent" doc:"The share of calls delivered whole at the first attempt; null with none."`
+	DownSeconds     float64  `json:"down_seconds"`
+	ObservedSeconds float64  `json:"observed_seconds" doc:"The part of the period in which it was known."`
+	Target          *float64 `json:"slo_percent" doc:"Its slo.availability; null with none."`
+	BudgetLeft      *float64 `json:"budget_left_percent" doc:"Of the time that this lets it be down in the whole period; negative if overspent."`
+	OpenPercent     float64  `json:"open_percent" doc:"Time that the breaker was open or half-open, unless a person held it so."`
+	ForcedPercent   float64  `json:"forced_open_percent" doc:"Time that a person held it open."`
+	MaxOpenPercent  float64  `json:"max_open_percent"`
+	Breach          bool     `json:"breach" doc:"It was open for more than max_open_percent of the whole period."`
 }

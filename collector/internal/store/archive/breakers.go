@@ -106,21 +106,26 @@ func (a *Archive) NoteAPIs(ctx context.Context, apis []string, now time.Time) er
 	return nil
 }
 
-// RecentOpenPercent is OpenPercent for the OpenWindow that ends now.
+// RecentOpenPercent is OpenShare for the OpenWindow that ends now.
 func (a *Archive) RecentOpenPercent(ctx context.Context) (map[string]float64, error) {
 	now := time.Now()
-	return a.OpenPercent(ctx, now.Add(-model.OpenWindow), now)
+	return a.OpenShare(ctx, now.Add(-model.OpenWindow), now)
 }
 
 // OpenPercent gives, by API, how much of a period the API's own failures kept its shared breaker
 // open or half-open. Only the part of the period that is past, and in which the API was known, counts.
 func (a *Archive) OpenPercent(ctx context.Context, from, to time.Time) (map[string]float64, error) {
-	return a.percentOfTime(ctx, "open_percent", from, to)
+	return a.percentOfTime(ctx, "open_percent", from, to, false)
 }
 
-func (a *Archive) percentOfTime(ctx context.Context, column string, from, to time.Time) (map[string]float64, error) {
+// OpenShare is OpenPercent of the whole period. A limit applies to this, so that a new API's first trip is no breach.
+func (a *Archive) OpenShare(ctx context.Context, from, to time.Time) (map[string]float64, error) {
+	return a.percentOfTime(ctx, "open_percent", from, to, true)
+}
+
+func (a *Archive) percentOfTime(ctx context.Context, column string, from, to time.Time, whole bool) (map[string]float64, error) {
 	percents := map[string]float64{}
-	query := "SELECT api, " + column + " FROM (" + store.OpenTime{From: "{from:Int64}", To: "{to:Int64}"}.SQL() + ")"
+	query := "SELECT api, " + column + " FROM (" + store.OpenTime{From: "{from:Int64}", To: "{to:Int64}", Whole: whole}.SQL() + ")"
 	rows, err := a.db.Query(ctx, query, clickhouse.Named("from", from.UnixMilli()), clickhouse.Named("to", to.UnixMilli()))
 	_, err = store.Collect(rows, err, func(row driver.Rows, api *string) error {
 		var percent float64

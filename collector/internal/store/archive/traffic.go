@@ -18,18 +18,24 @@ import (
 //go:embed sql/top_endpoints.sql
 var topEndpointsSQL string
 
-// A period takes in every minute that it touches.
 const (
 	countColumns = `toInt64(sum(calls)), toInt64(sum(calls) - sum(delivered)), toInt64(sum(api_failures)),
 		toInt64(sum(fast_fails) + sum(forced_fails)), toInt64(sum(retries))`
 	trafficColumns = countColumns + `, quantilesBFloat16Merge(0.5, 0.95, 0.99)(latency)`
-	trafficPeriod  = `minute >= toStartOfMinute(fromUnixTimestamp64Milli({from:Int64})) AND minute < fromUnixTimestamp64Milli({to:Int64})`
+	// trafficPeriod picks, from rollups, every minute that a period touches.
+	trafficPeriod = `minute >= toStartOfMinute(fromUnixTimestamp64Milli({from:Int64})) AND minute < fromUnixTimestamp64Milli({to:Int64})`
 )
+
+// trafficIn selects the same minutes, in the longest rows that do not straddle a step.
+func trafficIn(step time.Duration) string {
+	return "(" + store.Traffic{
+		From: "intDiv({from:Int64}, 60000) * 60", To: "intDiv({to:Int64} + 999, 1000)", Hours: step%time.Hour == 0, Days: step%(24*time.Hour) == 0,
+	}.SQL() + ")"
+}
 
 // Traffic returns every API that had any in the period, busiest first.
 func (a *Archive) Traffic(ctx context.Context, from, to time.Time) ([]model.APITraffic, error) {
-	const query = `SELECT api, argMax(owner, minute), min(unlisted), ` + trafficColumns + ` FROM rollups FINAL
-		WHERE ` + trafficPeriod + ` GROUP BY api ORDER BY sum(calls) DESC, api`
+	query := `SELECT api, argMax(owner, start), min(unlisted), ` + trafficColumns + ` FROM ` + trafficIn(0) + ` GROUP BY api ORDER BY sum(calls) DESC, api`
 	rows, err := a.db.Query(ctx, query, millisecondPeriod(from, to)...)
 	all, err := store.Collect(rows, err, func(row driver.Rows, t *model.APITraffic) error {
 		return scanTraffic(row, &t.Traffic, &t.API, &t.Owner, &t.Unlisted)
@@ -51,8 +57,8 @@ func (a *Archive) CountSteps(ctx context.Context, from, to time.Time, step time.
 }
 
 func (a *Archive) steps(ctx context.Context, columns, condition, api string, from, to time.Time, step time.Duration) ([]model.APIPoint, error) {
-	query := `SELECT api, toDateTime(intDiv(toUInt32(minute), {step:UInt32}) * {step:UInt32}, 'UTC') AS start, ` + columns + `
-		FROM rollups FINAL WHERE ` + trafficPeriod + ` AND ` + condition + ` GROUP BY api, start`
+	query := `SELECT api, toDateTime(intDiv(toUInt32(start), {step:UInt32}) * {step:UInt32}, 'UTC') AS point, ` + columns + `
+		FROM ` + trafficIn(step) + ` WHERE ` + condition + ` GROUP BY api, point`
 	rows, err := a.db.Query(ctx, query,
 		millisecondPeriod(from, to, clickhouse.Named("api", api), clickhouse.Named("step", int64(step.Seconds())))...)
 	points, err := store.Collect(rows, err, func(row driver.Rows, p *model.APIPoint) error { return scanTraffic(row, &p.Traffic, &p.API, &p.Time) })

@@ -40,7 +40,12 @@ func (a *Archive) LatestAttempts(ctx context.Context, from time.Time, each, fail
 
 // ForcedPercent is OpenPercent for the time that a person held each breaker open.
 func (a *Archive) ForcedPercent(ctx context.Context, from, to time.Time) (map[string]float64, error) {
-	return a.percentOfTime(ctx, "forced_open_percent", from, to)
+	return a.percentOfTime(ctx, "forced_open_percent", from, to, false)
+}
+
+// ForcedShare is OpenShare for that time.
+func (a *Archive) ForcedShare(ctx context.Context, from, to time.Time) (map[string]float64, error) {
+	return a.percentOfTime(ctx, "forced_open_percent", from, to, true)
 }
 
 // PauseEvents returns the pauses and resumptions of a whole API up to to, oldest first. They begin with the last before from.

@@ -48,6 +48,9 @@ var tables = []table{
 	{name: "rollups", kept: []string{"api", "workload", "owner"}},
 
 	{name: "breaker_transitions", row: "id", labels: []string{"partition"}, kept: []string{"api", "scope", "from_state", "to_state", "reason", "actor", "workload", "agent", "epoch"}},
+	{name: "rollup_spans", kept: []string{"api", "owner"}},
+	{name: "signs", kept: []string{"api", "owner", "seconds"}},
+	{name: "outage_hours", kept: []string{"api", "owner", "cause"}},
 	{name: "breaker_apis", kept: []string{"api"}},
 	{name: "health_changes", row: "api, kind, seq", texts: []string{"detail"}, kept: []string{"api", "kind", "previous", "state", "actor"}},
 	{name: "alerts", row: "id, seq", texts: []string{"message"}, kept: []string{"api", "topic", "level", "event", "owner", "receivers"}},

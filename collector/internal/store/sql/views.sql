@@ -34,7 +34,7 @@ CREATE OR REPLACE VIEW breaker_open_7d (
     api String COMMENT 'As in calls',
     observed_seconds Float64 COMMENT 'Seven days, or the age of an API that is younger',
     open_seconds Float64 COMMENT 'Time open or half-open because of the failures of the API itself',
-    open_percent Float64 COMMENT 'That time as a share of the time observed. max_open_percent applies to this',
+    open_percent Float64 COMMENT 'That time as a share of the 7 days. max_open_percent applies to this',
     forced_open_seconds Float64 COMMENT 'Time held open by a person. It is not part of open_seconds',
-    forced_open_percent Float64 COMMENT 'That time as a share of the time observed'
+    forced_open_percent Float64 COMMENT 'That time as a share of the 7 days'
 ) AS {{.OpenTime}};

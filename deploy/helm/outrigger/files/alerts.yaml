@@ -1,4 +1,5 @@
 # Prometheus rules. They expect the jobs outrigger-collector and outrigger-agent.
+# A rule about an API carries its owner, for routing.
 # Every collector reports the whole fleet's gauges, so those take max and not sum.
 groups:
   - name: outrigger
@@ -18,7 +19,7 @@ groups:
           summary: "{{ $labels.store }} is down, or out of memory"
           description: Calls still flow, and agents keep their records, but retries wait.
       - alert: OutriggerFailsCalls
-        expr: max by (event, api, workload) (outrigger_fault{calls_fail="true"})
+        expr: max by (event, api, owner, workload) (outrigger_fault{calls_fail="true"})
         for: 1m
         labels: {severity: critical}
         annotations:
@@ -39,7 +40,7 @@ groups:
           summary: The latest policy is not in force
           description: The last good one is. `outrigger status` says what was refused.
       - alert: OutriggerDegraded
-        expr: max by (event, api, workload) (outrigger_fault{calls_fail="false", event!~"policy_rejected|store_down|key_missing"})
+        expr: max by (event, api, owner, workload) (outrigger_fault{calls_fail="false", event!~"policy_rejected|store_down|key_missing"})
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -95,16 +96,28 @@ groups:
           summary: '{{ $labels.api }} was open for {{ printf "%.1f" $value }}% of the last 7 days'
           description: Take it up with the vendor, or review the API's thresholds.
       - alert: OutriggerAPIUnhealthy
-        expr: min by (api) (outrigger_api_healthy) == 0
+        expr: min by (api, owner) (outrigger_api_healthy) == 0
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.api }} is failing its health checks"
           description: Its retries are held until it passes them.
       - alert: OutriggerBacklogOld
-        expr: max by (api) (outrigger_backlog_age_seconds) > 3600
+        expr: max by (api, owner) (outrigger_backlog_age_seconds) > 3600
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: "A call to {{ $labels.api }} has waited {{ humanizeDuration $value }} for delivery"
           description: The console says what it waits for. It is given up at retry.max_age.
+      - alert: OutriggerBudgetBurning
+        expr: max by (api, owner) (outrigger_slo_burning) == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.api }} is spending its availability budget too fast"
+          description: "`outrigger incidents --api {{ $labels.api }}` lists its outages."
+      - alert: OutriggerBudgetSpent
+        expr: min by (api, owner) (outrigger_slo_budget_left_percent) < 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.api }} has missed its availability objective"
+          description: Take `outrigger report` and `outrigger incidents` to the vendor.

@@ -39,6 +39,7 @@ type root struct {
 	Erase       eraseCommand       `cmd:"" group:"operate" help:"Remove a person's e-mail address or id from all that is stored."`
 	Audit       auditCommand       `cmd:"" group:"operate" help:"Show who did what, and why."`
 	Report      reportCommand      `cmd:"" group:"operate" help:"Print the vendor SLA table for a period."`
+	Incidents   incidentsCommand   `cmd:"" group:"operate" help:"List the APIs' outages, or print one's timeline."`
 	Token       tokenCommand       `cmd:"" group:"operate" help:"Create, list, revoke and reinstate tokens."`
 
 	Partitions partitionsCommand `cmd:"" group:"operate" help:"List an API's partitions that are open, held or owed calls."`
