@@ -132,6 +132,7 @@ func (a *app) buildRecorder() (err error) {
 	if o.Ephemeral {
 		recording.Reachable = a.uplink.AwaitReachable
 	}
+	recording.Labels, recording.Log = o.Labels, a.log
 	a.recorder = record.New(recording)
 	return nil
 }

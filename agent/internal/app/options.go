@@ -10,6 +10,7 @@ import (
 	"github.com/outrigger-io/outrigger/agent/internal/budget"
 	"github.com/outrigger-io/outrigger/agent/internal/cidr"
 	"github.com/outrigger-io/outrigger/agent/internal/spool"
+	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
@@ -30,6 +31,7 @@ type Options struct {
 
 	PluginDir, CACert, CAKey, ExtraRoots string
 
+	Labels      call.Pairs
 	CopyRecords string
 	CopyHeaders []string
 
@@ -62,6 +64,7 @@ func (o *Options) Bind(f *pflag.FlagSet) {
 	f.StringVar(&o.CAKey, "ca-key", "", "The key `FILE` of --ca-cert.")
 	f.StringVar(&o.ExtraRoots, "extra-roots", "", "A PEM `FILE` of roots for both the application and the agent to trust.")
 
+	f.Func("label", "Each `NAME=VALUE` to label every call with, such as team=search.", o.addLabels)
 	f.StringVar(&o.CopyRecords, "copy-records", "", "The `URL` of an OTLP endpoint that gets a copy of the records, without sealed requests.")
 	f.StringArrayVar(&o.CopyHeaders, "copy-headers", nil, "Headers for --copy-records, each `NAME=VALUE`.")
 

@@ -58,7 +58,8 @@ func (c *circuit) configure(api *policy.API) {
 
 // trialLimit is how long one call may hold a trial, so that an endless one cannot wedge the breaker.
 func (c *circuit) trialLimit() time.Duration {
-	return max(time.Minute, c.api.Timeout, c.api.Retry.Timeout, c.api.Breaker.AbandonedAfter)
+	_, retry := c.api.RetryRange(func(r *policy.Retry) time.Duration { return r.Timeout })
+	return max(time.Minute, c.api.Timeout, retry, c.api.Breaker.AbandonedAfter)
 }
 
 func (c *circuit) acquire(ctx context.Context, api *policy.API) (Permit, *Refusal) {

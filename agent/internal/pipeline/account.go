@@ -17,6 +17,15 @@ func (l *live) findAccount() {
 	l.setAccount(l.API, body)
 }
 
+// atEndpoint names the call, and returns the API as it applies to that name. It needs the request as the application sent it.
+func (a *attempt) atEndpoint(api *policy.API) *policy.API {
+	if len(api.Endpoints) == 0 {
+		return api
+	}
+	a.Endpoint = api.EndpointOf(a.request.Method, a.request.URL, a.request.Header, redact.HidesSelected)
+	return api.At(a.Endpoint)
+}
+
 // setAccount needs the request as the application sent it.
 func (a *attempt) setAccount(api *policy.API, body []byte) {
 	if len(api.PartitionBy) == 0 && len(api.Retry.OrderBy) == 0 {

@@ -57,9 +57,9 @@ func (a *attempt) passGate(ctx context.Context) bool {
 
 func (a *attempt) acquire(ctx context.Context) (gate.Permit, *gate.Refusal) {
 	if len(a.API.PartitionBy) > 0 && !a.Unlisted {
-		return a.pipeline.gate.AcquirePartition(ctx, a.API, a.Partition)
+		return a.pipeline.gate.AcquirePartition(ctx, a.API.Whole(), a.Partition)
 	}
-	return a.pipeline.gate.Acquire(ctx, a.Record.API, a.API, a.Unlisted)
+	return a.pipeline.gate.Acquire(ctx, a.Record.API, a.API.Whole(), a.Unlisted)
 }
 
 // askAboutFirst returns nil if the collector cannot say.

@@ -24,12 +24,14 @@ type attempt struct {
 	upload   *tee
 	response *http.Response
 	download tee
+	search   *fieldSearch // nil without record.extract
 	envelope envelope
 	failure  error // why there is no response
 
 	maybeApplied  bool // by an earlier attempt or twin
 	repeated      bool // the API has already failed this very operation
 	anonymous     bool // it lacks a part of partition_by, so its partition may hold many accounts
+	streams       bool // its reply is read while it is being made
 	partitionOpen bool // it was refused by its partition's breaker
 
 	turn     limit.Turn
@@ -79,6 +81,12 @@ func (a *attempt) exchange() *record.Exchange {
 	if a.response != nil {
 		a.ResponseHeader = a.response.Header
 		a.ResponseBody = a.download.capture(a.recordLimit())
+		if a.streams {
+			a.FirstByte = max(a.FirstByte, a.download.beganAfter(a.Start))
+		}
+		if a.search != nil {
+			a.Extracted = a.extracted()
+		}
 	}
 	return &a.Exchange
 }

@@ -89,11 +89,15 @@ func (l *live) judge() {
 func (a *attempt) judgeReply() verdict.Verdict {
 	response := a.response
 	a.download.source, a.Status = response.Body, response.StatusCode
+	a.FirstByte, a.streams = time.Since(a.Start), isStream(response)
+	if len(a.API.Record.Extract) > 0 {
+		a.searchReply()
+	}
 	a.download.start = a.pipeline.budget.Buffer(min(response.ContentLength, a.download.keep))
 	v := a.verdictOn(verdict.Reply{Status: a.Status, Header: response.Header, Body: a.startOfReply})
 	a.accept(v)
 	// A stream may never end, and would hold a half-open trial for as long.
-	if a.APIFailure || isStream(response) && !a.isGRPC() {
+	if a.APIFailure || a.streams && !a.isGRPC() {
 		a.report()
 	}
 	return v

@@ -40,7 +40,7 @@ type live struct {
 // also an io.Writer.
 func (p *Pipeline) Forward(request *http.Request, resolved netip.AddrPort) *http.Response {
 	config := p.config.Load()
-	optedOut := takeOwnHeaders(request.Header)
+	optedOut, labels := takeOwnHeaders(request.Header)
 	if request.ContentLength == 0 {
 		request.Body = http.NoBody
 	}
@@ -50,11 +50,12 @@ func (p *Pipeline) Forward(request *http.Request, resolved netip.AddrPort) *http
 	}
 
 	l := &live{optedOut: optedOut}
+	l.LabelHeader = labels
 	l.pipeline, l.config, l.request, l.resolved = p, config, request, resolved
 	l.Kind, l.ID, l.Start = call.KindLive, call.NewID(), time.Now()
 	l.Method, l.URL, l.RequestHeader = request.Method, origin(request.URL)+target(request.URL), request.Header
 	if l.API = config.policy.Match(request.URL); l.API != nil {
-		l.Record.API = l.API.Name
+		l.Record.API, l.API = l.API.Name, l.atEndpoint(l.API)
 	} else {
 		l.API, l.Unlisted = config.policy.Unlisted, true
 		l.Record.API = p.unlisted.name(config.policy, host, port)
@@ -68,15 +69,21 @@ func (p *Pipeline) Forward(request *http.Request, resolved netip.AddrPort) *http
 	return closeIfEarly(response, request, l.upload)
 }
 
-// takeOwnHeaders removes the Outrigger-* headers, and reports whether one asked for no retry.
-func takeOwnHeaders(header http.Header) (optedOut bool) {
-	optedOut = strings.EqualFold(first(header, call.HeaderRetry), "none")
-	for name := range header {
-		if strings.HasPrefix(name, "Outrigger-") {
-			delete(header, name)
+// takeOwnHeaders removes the Outrigger-* headers, and returns what they asked for.
+func takeOwnHeaders(header http.Header) (optedOut bool, labels []string) {
+	for name, values := range header {
+		if !strings.HasPrefix(name, "Outrigger-") {
+			continue
 		}
+		switch name {
+		case call.HeaderRetry:
+			optedOut = len(values) > 0 && strings.EqualFold(values[0], "none")
+		case call.HeaderLabels:
+			labels = values
+		}
+		delete(header, name)
 	}
-	return optedOut
+	return optedOut, labels
 }
 
 func origin(u *url.URL) string { return u.Scheme + "://" + u.Host }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/outrigger-io/outrigger/agent/internal/budget"
 	"github.com/outrigger-io/outrigger/agent/internal/chains"
+	"github.com/outrigger-io/outrigger/agent/internal/extract"
 	"github.com/outrigger-io/outrigger/agent/internal/gate"
 	"github.com/outrigger-io/outrigger/agent/internal/limit"
 	"github.com/outrigger-io/outrigger/agent/internal/record"
@@ -65,6 +66,7 @@ type config struct {
 	policy *policy.Policy
 	keys   seal.Keys
 	keyer  identity.Keyer
+	plans  map[string]*extract.Plan // of the APIs that have record.extract
 }
 
 // Pipeline carries calls. It is safe for concurrent use.
@@ -123,7 +125,7 @@ func (p *Pipeline) Configure(pol *policy.Policy, keys seal.Keys, identityKey []b
 	if len(identityKey) == 0 && len(keys.Keys) > 0 {
 		identityKey = keys.Keys[0].Secret // until the fleet's comes; hashes must never be unkeyed
 	}
-	p.config.Store(&config{policy: pol, keys: keys, keyer: identity.Keyer{Key: identityKey}})
+	p.config.Store(&config{policy: pol, keys: keys, keyer: identity.Keyer{Key: identityKey}, plans: plansOf(pol)})
 	p.upstream.Keep(pol)
 	for _, problem := range p.Problems() {
 		p.log.Warn("calls to this API will fail", "api", problem.Api, "problem", problem.Message)

@@ -15,7 +15,11 @@ import (
 func (l *live) promise() {
 	if l.response != nil && !isStream(l.response) {
 		// The record is written before the application reads the reply.
-		l.download.readAhead(l.recordLimit(), replyPatience, replyPatience)
+		limit := l.recordLimit()
+		if l.searchesBody() {
+			limit = max(limit, ruleBodyLimit)
+		}
+		l.download.readAhead(limit, replyPatience, replyPatience)
 		l.judgeEnd(l.request.Context().Err() != nil)
 	}
 	l.report()

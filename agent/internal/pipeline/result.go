@@ -15,6 +15,7 @@ import (
 
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/control"
+	"github.com/outrigger-io/outrigger/shared/policy"
 	"github.com/outrigger-io/outrigger/shared/redact"
 	"github.com/outrigger-io/outrigger/shared/seal"
 )
@@ -86,7 +87,8 @@ func (p *Pipeline) Result(request *http.Request) *http.Response {
 	body := describe(config.keys, id, result)
 	if body.State == "" { // it is still in a spool, or retention has taken it
 		api := cmp.Or(config.policy.API(name), config.policy.Unlisted)
-		if time.Since(call.CreatedAt(id)) > api.Retry.MaxAge {
+		_, maxAge := api.RetryRange(func(r *policy.Retry) time.Duration { return r.MaxAge })
+		if time.Since(call.CreatedAt(id)) > maxAge {
 			return notFound.Response()
 		}
 		body.API, body.State, body.Reason = api.Name, call.Retrying, call.ReasonBackoff

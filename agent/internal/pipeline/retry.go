@@ -79,6 +79,8 @@ func (p *Pipeline) retry(ctx context.Context, a *attempt, errand *control.Retry)
 	if !isStream(a.response) || a.isGRPC() {
 		_, _ = io.CopyN(io.Discard, &a.download, maxRetryReply) // the tee keeps the error
 		a.judgeEnd(ctx.Err() != nil)
+	} else if a.searchesBody() { // the verdict stands, however the stream ends
+		_, _ = io.CopyN(io.Discard, &a.download, maxRetryReply)
 	}
 	a.sealReply()
 	return false
@@ -103,6 +105,7 @@ func (a *attempt) unseal(ctx context.Context, errand *control.Retry) (body []byt
 		a.decline(call.CauseUnmatched, "the sealed request is for an address that this API does not match")
 		return nil, false
 	}
+	api = a.atEndpoint(api)
 	a.setAccount(api, sealed.Body)
 	if call.Overwrites(sealed.Method) { // once delivered, it may supersede others
 		a.Identity = a.config.keyer.Of(api, a.request, sealed.Body)

@@ -29,6 +29,7 @@ type tee struct {
 	closed   bool
 	frugal   bool
 	lastRead time.Time
+	began    time.Time // when the first byte passed through
 }
 
 // whole returns a tee whose source has already been read.
@@ -51,8 +52,11 @@ func (t *tee) Read(p []byte) (int, error) {
 	if room := min(int64(n), t.keep-t.size); room > 0 && t.gapless() {
 		t.start.Append(p[:room], t.need) // if it is refused, what is kept ends here
 	}
+	if t.lastRead = time.Now(); t.size == 0 && n > 0 {
+		t.began = t.lastRead
+	}
 	t.size += int64(n)
-	t.offset, t.err, t.lastRead = t.size, err, time.Now()
+	t.offset, t.err = t.size, err
 	return n, err
 }
 
@@ -141,6 +145,13 @@ func (t *tee) silence() time.Duration {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	return time.Since(t.lastRead)
+}
+
+// beganAfter is negative if no byte has passed through.
+func (t *tee) beganAfter(start time.Time) time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.began.Sub(start)
 }
 
 // stop lets no new read reach the source, and gives back the room of what was kept.

@@ -90,6 +90,9 @@ func (d *draft) clean(e *Exchange, logs *redact.LogFilter) {
 	if url = r.Values(url, false); string(url) != e.URL {
 		out.URL = string(url)
 	}
+	if len(e.Extracted) > 0 {
+		out.Fields = d.fields(e)
+	}
 	out.Error = d.cleanString(e.Error)
 	out.Error = out.Error[:min(len(out.Error), maxErrorBytes)]
 }

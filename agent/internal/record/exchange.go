@@ -5,6 +5,7 @@ package record
 import (
 	"net/http"
 
+	"github.com/outrigger-io/outrigger/agent/internal/extract"
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
@@ -20,6 +21,8 @@ type Exchange struct {
 	ResponseHeader http.Header
 	RequestBody    Capture
 	ResponseBody   Capture
+	LabelHeader    []string // the values of Outrigger-Labels
+	Extracted      []extract.Value
 	Secrets        []string // further values to remove, such as those that plugins added
 	Urgent         bool     // a live record that bears on a promised call, and so must not wait or be shed
 	Reserved       bool     // the spool has kept room for it

@@ -3,7 +3,9 @@ package record
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"go.opentelemetry.io/otel/metric"
@@ -28,6 +30,8 @@ type Options struct {
 	Meter  metric.Meter
 	Tracer trace.Tracer
 	Logs   *redact.LogFilter // is told the credentials of calls
+	Log    *slog.Logger
+	Labels call.Pairs // of every call
 
 	// Reachable is set when the disk dies with the agent. It says whether the collector takes records, and may wait a moment to find out.
 	Reachable func(context.Context) bool
@@ -39,6 +43,8 @@ type Options struct {
 type Recorder struct {
 	options Options
 	metrics *metrics
+
+	complained atomic.Int64 // when a bad label was last logged
 }
 
 // New returns a Recorder.
@@ -57,6 +63,7 @@ func (r *Recorder) Record(e *Exchange) {
 	d := newDraft()
 	defer d.release()
 	d.clean(e, r.options.Logs)
+	r.label(d, e)
 	r.add(d, e.Urgent, e.Reserved)
 }
 
@@ -98,6 +105,7 @@ func (r *Recorder) promise(ctx context.Context, e *Exchange) (shipped <-chan str
 	d := newDraft()
 	defer d.release()
 	d.clean(e, r.options.Logs)
+	r.label(d, e)
 	d.record.Promised = true
 	if shipped, err = r.options.Spool.Promise(d.encode()); err == nil {
 		r.publish(d)

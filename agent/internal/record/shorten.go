@@ -21,6 +21,7 @@ var shortenings = [...]func(*call.Record){
 	func(r *call.Record) {
 		r.Request.Headers, r.Response.Headers = nil, nil
 		r.Request.ContentType, r.Response.ContentType = "", ""
+		r.Fields = ""
 		r.URL, r.Error = clip(r.URL), clip(r.Error)
 	},
 }
