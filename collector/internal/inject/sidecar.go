@@ -69,6 +69,7 @@ func newSidecar(t *template, pod *corev1.Pod, collectorCA string) (*sidecar, err
 	if err := s.applyAnnotations(); err != nil {
 		return nil, err
 	}
+	s.addLabels()
 	if !s.persistent {
 		s.agent.Args = append(s.agent.Args, "--ephemeral")
 	}

@@ -29,6 +29,8 @@ type template struct {
 	TrustDir     string           `json:"trustDir"`
 	DirectHosts  []string         `json:"directHosts"`
 	DirectRanges []netip.Prefix   `json:"directRanges"`
+	// PodLabels has, for each label of calls, the pod's labels that may give its value. The first that is set does.
+	PodLabels map[string][]string `json:"podLabels"`
 
 	proxyURL *url.URL
 	agentUID int64

@@ -52,6 +52,10 @@ injector:
   # Reached without the agent, besides the API server and cluster DNS names.
   directHosts: []
   directRanges: [10.0.0.0/8, 172.16.0.0/12, 192.168.0.0/16, 100.64.0.0/10, 169.254.0.0/16, "fc00::/7"]
+  # Each label of a pod's calls, with the pod's labels to take it from. The first that the pod has is used.
+  podLabels:
+    team: [team]
+    version: [app.kubernetes.io/version, version]
   caBundle: "" # PEM; for existingSecrets.injectorTLS when the chart cannot read it
   webhookAnnotations: {} # such as cert-manager.io/inject-ca-from
   resources:

@@ -56,4 +56,7 @@ trustDir: /var/run/outrigger/trust
 {{- /* Many clients know no ranges, so the link-local credential services are also listed singly. */}}
 directHosts: {{ concat (list "localhost" "127.0.0.1" "::1" ".svc" (printf ".%s" .Values.clusterDomain) "kubernetes.default" "169.254.169.254" "169.254.170.23" "metadata.google.internal") .Values.injector.directHosts | toJson }}
 directRanges: {{ toJson .Values.injector.directRanges }}
+{{- with .Values.injector.podLabels }}
+podLabels: {{ toJson . }}
+{{- end }}
 {{- end -}}
