@@ -45,8 +45,8 @@ func breakerCondition(api *policy.API, open, forced bool) condition {
 // an hour, or half of max_age if that is less, which leaves time to act.
 func backlogCondition(api *policy.API, count int64, waited time.Duration) condition {
 	limit := time.Hour
-	if api.Retry.MaxAge > 0 {
-		limit = min(limit, api.Retry.MaxAge/2)
+	if maxAge, _ := api.RetryRange(func(r *policy.Retry) time.Duration { return r.MaxAge }); maxAge > 0 {
+		limit = min(limit, maxAge/2)
 	}
 	if count == 0 || waited < limit {
 		return condition{topic: topicBacklog}

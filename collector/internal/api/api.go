@@ -38,6 +38,7 @@ func New(service *ops.Service, authenticator *auth.Authenticator) http.Handler {
 	r.bulkActions()
 	r.undelivered()
 	r.incidents()
+	r.usage()
 	r.apis()
 	r.partitions()
 	r.statistics()

@@ -76,6 +76,7 @@ type callQuery struct {
 	Text      string `query:"q" doc:"A call id, a trace id, or text in the URL or, for operators, the bodies."`
 	Exact     bool   `query:"exact" doc:"q must not be part of a longer word or id."`
 	Endpoint  string `query:"endpoint" doc:"As in a call, such as /v1/orders/{id}."`
+	Label     string `query:"label" doc:"All of these, such as team=search,version=v41. NAME= selects calls without that label."`
 	Bulk      string `query:"bulk" doc:"The id of a bulk action, or of a preview."`
 	Bodies    bool   `query:"bodies" doc:"Include bodies, in pages of at most 100. Needs the role operator, and is audited."`
 	Period

@@ -133,7 +133,7 @@ func (s Service) draft(ctx context.Context, ids []uuid.UUID, program string, ask
 		if drafts = append(drafts, d); d.Refusal != nil && !CanOverrule(d.Refusal) {
 			continue
 		}
-		from, err := s.open(d, rows[c.Key], places[c])
+		from, err := s.open(d, rows[c.Key], c.Settings(places[c]))
 		if err != nil {
 			d.Refusal = BodyError{err}
 			continue

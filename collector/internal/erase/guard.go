@@ -100,6 +100,6 @@ func emptied(r *call.Record) call.Record {
 		Method: r.Method, URL: model.Erased, Status: r.Status, Request: call.Message{Size: r.Request.Size}, Response: call.Message{Size: r.Response.Size},
 		Outcome: r.Outcome, Cause: r.Cause, APIFailure: r.APIFailure, WouldRefuse: r.WouldRefuse, RetryAfter: r.RetryAfter, Declined: r.Declined,
 		Credentials: r.Credentials, Promised: r.Promised, Reason: r.Reason, Keyed: r.Keyed, Identity: r.Identity, OrderKey: r.OrderKey,
-		DuplicateOf: r.DuplicateOf, TraceID: r.TraceID, SpanID: r.SpanID,
+		DuplicateOf: r.DuplicateOf, TraceID: r.TraceID, SpanID: r.SpanID, FirstByte: r.FirstByte,
 	}
 }

@@ -18,7 +18,7 @@ func promise(row *model.Row, now time.Time) model.Origin {
 	return model.Origin{
 		Stamp: model.Stamp{Key: model.Key{ID: row.ID, Workload: row.Workload}, At: now}, Verdict: verdict(row, now),
 		API: row.API, Partition: row.Partition, Method: row.Method, Size: uint64(max(row.Request.Size, 0)), Keyed: row.Keyed, Promised: true,
-		OrderKey: row.OrderKey, Place: row.Place,
+		OrderKey: row.OrderKey, Place: row.Place, Endpoint: row.Endpoint, Labels: row.Labels,
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/google/uuid"
 
@@ -15,6 +16,9 @@ import (
 
 // maxName is room for a host name and a port.
 const maxName = 300
+
+// maxEndpoint is room for 128 characters.
+const maxEndpoint = 128 * utf8.UTFMax
 
 // endOfTime is within the range of every ClickHouse date type.
 var endOfTime = time.Date(2100, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -63,6 +67,10 @@ func check(r *call.Record) error {
 	}
 	if r.API == "" || len(r.API) > maxName || strings.Contains(r.API, " ") {
 		return errors.New("the API's name is missing, too long or has a space")
+	}
+	r.Labels, r.Fields = r.Labels.Mended(), r.Fields.Mended()
+	if len(r.Endpoint) > maxEndpoint || !utf8.ValidString(r.Endpoint) {
+		r.Endpoint = ""
 	}
 	switch r.Kind {
 	case call.KindProbe, call.KindTransition:

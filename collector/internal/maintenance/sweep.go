@@ -6,6 +6,7 @@ import (
 
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/collector/internal/retry/lifecycle"
+	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
 const (
@@ -21,6 +22,9 @@ const (
 type sweeper struct {
 	*Maintenance
 	foldedTo time.Time
+	// expiredAt is when endpoints' shorter terms were last applied, under the policy expiredBy.
+	expiredAt time.Time
+	expiredBy *policy.Policy
 }
 
 func newSweeper(m *Maintenance) *sweeper {
@@ -63,5 +67,27 @@ func (s *sweeper) expire(ctx context.Context) error {
 			return err
 		}
 	}
+	return s.expireEndpoints(ctx, p, backlog)
+}
+
+// expireEndpoints settles the calls that have newly passed a max_age which is shorter than their API's longest.
+// Those of other endpoints stay owed, and are not looked at again.
+func (s *sweeper) expireEndpoints(ctx context.Context, p *policy.Policy, backlog []model.QueueBacklog) error {
+	now := s.Now()
+	for _, owed := range backlog {
+		for _, maxAge := range lifecycle.ShorterMaxAges(p, owed.API) {
+			filter := model.OwedFilter{Queues: []model.Queue{owed.Queue}, OwedBefore: now.Add(-maxAge)}
+			if p == s.expiredBy {
+				filter.OwedSince = s.expiredAt.Add(-maxAge - foldWithin)
+			}
+			if owed.Oldest.After(filter.OwedBefore) {
+				continue
+			}
+			if err := s.settleOwed(ctx, filter); err != nil {
+				return err
+			}
+		}
+	}
+	s.expiredAt, s.expiredBy = now, p
 	return nil
 }

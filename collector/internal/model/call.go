@@ -43,7 +43,9 @@ type Call struct {
 	Key
 	API, Owner, Method, URL string
 	Endpoint                string
-	Status                  int // the API's own latest; 0 when it gave none
+	Labels, Fields          map[string]string // the fields are the latest attempt's
+	FirstByteMS             *float64          // of the live attempt
+	Status                  int               // the API's own latest; 0 when it gave none
 	State                   call.State
 	RetryCount              int
 	NextRetryAt             *time.Time
@@ -65,6 +67,8 @@ type Attempt struct {
 	Kind              call.Kind
 	StartedAt         time.Time
 	DurationMS        float64
+	FirstByteMS       *float64
+	Fields            call.Pairs
 	Workload, Agent   string
 	Status            int
 	Outcome           call.Outcome
@@ -82,7 +86,8 @@ type Search struct {
 	Statuses                     *StatusRange
 	Reason                       call.Reason
 	Endpoint                     string
-	Bulk                         *uuid.UUID // a bulk action or a preview that lists the call
+	Labels                       map[string]string // an empty value selects calls without that label
+	Bulk                         *uuid.UUID        // a bulk action or a preview that lists the call
 	Since, Until                 time.Time
 	Query                        string // a call id, a trace id, or text in the URL
 	InBodies                     bool   // the text may also be in a body

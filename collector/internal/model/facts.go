@@ -34,6 +34,8 @@ type Origin struct {
 	Verdict
 	API, Method string
 	Partition   call.Partition
+	Endpoint    string // if the policy named it
+	Labels      call.Pairs
 	Size        uint64 // of the request's body
 	Keyed       bool
 	Promised    bool      // retries follow by themselves

@@ -49,6 +49,8 @@ type Original struct {
 	Key
 	API, Method, URL string
 	Partition        call.Partition
+	Endpoint         string // if the policy named it
+	Labels           call.Pairs
 	Status           uint16
 	Outcome          call.Outcome
 	Cause            call.Cause
@@ -107,6 +109,7 @@ type Owed struct {
 type OwedFilter struct {
 	Queues          []Queue // any of these
 	Lines           []Line  // in place of Queues
+	OwedSince       time.Time
 	OwedBefore      time.Time
 	DueAfter, DueBy time.Time
 	Unauthorized    *bool

@@ -22,6 +22,7 @@ func searchOf(f wire.CallFilter, scope *model.Scope, inBodies bool) model.Search
 		Since: f.Since, Until: f.Until, Query: f.Query, InBodies: inBodies, Whole: f.Exact, Scope: scope,
 	}
 	search.Endpoint = f.Endpoint
+	search.Labels, _ = wire.ParseLabels(f.Label)
 	if id, err := uuid.Parse(f.Bulk); err == nil {
 		search.Bulk = &id
 	}
@@ -37,7 +38,7 @@ func showCall(c model.Call, withBodies bool) wire.Call {
 		State: c.State, RetryCount: c.RetryCount, NextRetryAt: c.NextRetryAt, Outcome: c.Outcome, Reason: c.Reason,
 		TraceID: c.TraceID, DurationMS: c.DurationMS, CreatedAt: c.CreatedAt, UpdatedAt: c.UpdatedAt, DuplicateOf: c.DuplicateOf, ParentID: c.ParentID,
 	}
-	shown.Endpoint = c.Endpoint
+	shown.Endpoint, shown.Labels, shown.Fields, shown.FirstByteMS = c.Endpoint, c.Labels, c.Fields, c.FirstByteMS
 	if withBodies {
 		shown.Bodies = showBodies(c.RequestBody, c.ResponseBody)
 	}
@@ -48,7 +49,7 @@ func showAttempt(a model.Attempt, withBodies bool) wire.Attempt {
 	shown := wire.Attempt{
 		Number: a.Number, Kind: a.Kind, StartedAt: a.StartedAt, DurationMS: a.DurationMS, Workload: a.Workload, Agent: a.Agent,
 		Status: a.Status, Outcome: a.Outcome, Cause: a.Cause, Error: a.Error,
-		Request: showMessage(a.Request), Response: showMessage(a.Response),
+		Request: showMessage(a.Request), Response: showMessage(a.Response), Fields: a.Fields.Map(), FirstByteMS: a.FirstByteMS,
 	}
 	if a.RequestID != uuid.Nil {
 		shown.RequestID = &a.RequestID

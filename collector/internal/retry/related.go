@@ -104,7 +104,7 @@ func collapses(api *policy.API) bool { return api.Retry.Collapsing() != policy.C
 func byWorkload(calls []*lifecycle.Call, p *policy.Policy, wanted func(*policy.API) bool) map[string][]*lifecycle.Call {
 	groups := map[string][]*lifecycle.Call{}
 	for _, c := range calls {
-		if api := p.API(c.Origin.API); api != nil && wanted(api) {
+		if api := c.Settings(p.API(c.Origin.API)); api != nil && wanted(api) {
 			groups[c.Workload] = append(groups[c.Workload], c)
 		}
 	}
@@ -114,7 +114,7 @@ func byWorkload(calls []*lifecycle.Call, p *policy.Policy, wanted func(*policy.A
 func groupTwins(calls []*lifecycle.Call, p *policy.Policy) {
 	byAPI := map[*policy.API][]*lifecycle.Call{}
 	for _, c := range calls {
-		if api := p.API(c.Origin.API); api != nil {
+		if api := c.Settings(p.API(c.Origin.API)); api != nil {
 			byAPI[api] = append(byAPI[api], c)
 		}
 	}
@@ -130,7 +130,7 @@ func (e *Engine) findTwins(ctx context.Context, p *policy.Policy, calls []*lifec
 	for {
 		grown := false
 		for _, c := range calls {
-			first, last, reach := &c.Original, &c.Original, reachOf(p.API(c.Origin.API))
+			first, last, reach := &c.Original, &c.Original, reachOf(c.Settings(p.API(c.Origin.API)))
 			if n := len(c.Twins); n > 0 {
 				first, last = &c.Twins[0].Original, &c.Twins[n-1].Original
 			}

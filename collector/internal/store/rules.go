@@ -17,16 +17,31 @@ var ruleFiles embed.FS
 var rules = template.Must(template.ParseFS(ruleFiles, "sql/*.sql"))
 
 // SelectRecords begins a query for CallsOf.Records.
-const SelectRecords = "SELECT *, duplicate_of, parent_id, partition, received_at FROM records"
+const SelectRecords = "SELECT *, duplicate_of, parent_id, partition, received_at, named_endpoint, label_lines, field_lines, first_byte_us FROM records"
 
-// Endpoint is SQL for the endpoint of a record, from its url and method.
+// Endpoint is SQL for the endpoint of a record, from its named_endpoint, url and method.
 var Endpoint = render("endpoint.sql", struct{}{})
+
+// MapOfLines is SQL for the map of an array of name=value.
+func MapOfLines(array string) string { return render("pairs.sql", array) }
+
+// UsageTable is a rollup by endpoint, labels and fields.
+type UsageTable string
+
+const (
+	UsageByMinute UsageTable = "usage_by_minute"
+	UsageByHour   UsageTable = "usage_by_hour"
+)
+
+// Series is a query for the table's series, one a row.
+func (t UsageTable) Series() string { return render("usage.sql", string(t)) }
 
 // CallsOf is the calls view, narrowed inside its joins.
 type CallsOf struct {
 	Records string // a query for live attempts
 	Among   string // a condition on created_at and id that those all meet
 	Bodies  bool   // otherwise they are empty
+	Fields  bool   // likewise; Bodies brings them too
 }
 
 // SQL has the view's columns and received_at.
@@ -46,7 +61,7 @@ type views struct {
 	ExactMode       bool
 }
 
-func render[T CallsOf | OpenTime | views | Traffic | Uptime | slaViews | struct{}](name string, values T) string {
+func render[T CallsOf | OpenTime | views | Traffic | Uptime | slaViews | string | struct{}](name string, values T) string {
 	var text strings.Builder
 	if err := rules.ExecuteTemplate(&text, name, values); err != nil {
 		panic(err) // the templates and their types are both fixed

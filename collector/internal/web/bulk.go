@@ -57,7 +57,7 @@ func wholeFilter(rawQuery string) (wire.CallFilter, error) {
 		if !slices.Contains(wire.FilterNames(), name) {
 			return wire.CallFilter{}, wire.Invalid("filter", "%.40q is not one of %s", name, strings.Join(wire.FilterNames(), ", "))
 		}
-		if len(values) > 1 && name != "state" {
+		if len(values) > 1 && name != "state" && name != "label" {
 			return wire.CallFilter{}, wire.Invalid(name, "is given more than once")
 		}
 	}

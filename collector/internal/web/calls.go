@@ -68,7 +68,7 @@ func (c *Console) calls(r *http.Request) (view, error) {
 	filter, err := wire.ParseCallFilter(list.Query, time.Now().UTC())
 	if err == nil {
 		err = checkNames(list.Query, wire.FilterNames())
-		for _, menu := range []string{"state", "reason", "exact"} { // which must show their choice however it was spelled
+		for _, menu := range []string{"state", "reason", "exact", "label"} { // which must show their choice however it was spelled
 			if page.Query.Del(menu); filter.Values().Has(menu) {
 				page.Query.Set(menu, filter.Values().Get(menu))
 			}

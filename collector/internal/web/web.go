@@ -59,6 +59,7 @@ func (c *Console) routers() (mux, private *http.ServeMux) {
 	private.Handle("GET /suggest", c.page("suggest", c.suggest))
 	private.Handle("GET /incidents", c.page("incidents", c.incidents))
 	private.Handle("GET /incidents/{id}", c.page("incidents", c.incident))
+	private.Handle("GET /usage", c.page("usage", c.usage))
 	c.mountBulks(private)
 	private.Handle("GET /restore", c.page("", c.restore))
 	private.Handle("POST /restore/release", c.action(c.releaseRestore))

@@ -17,7 +17,7 @@ type Call struct {
 	Workload    string         `json:"workload"`
 	Method      string         `json:"method"`
 	URL         string         `json:"url"`
-	Endpoint    string         `json:"endpoint" doc:"The URL's path, with its ids shown as {id}."`
+	Endpoint    string         `json:"endpoint" doc:"The name that the policy gave it, or else the URL's path, with its ids shown as {id}."`
 	Status      int            `json:"status" doc:"The API's own latest status; 0 when it gave none."`
 	State       call.State     `json:"state" enum:"success,retrying,failed,maxed_out,skipped,cancelled"`
 	RetryCount  int            `json:"retry_count"`
@@ -31,6 +31,10 @@ type Call struct {
 	Match       *Match         `json:"match,omitempty" doc:"In a search with q, the first place that matched."`
 	ParentID    *uuid.UUID     `json:"parent_id" doc:"The call that this one is an edited copy of."`
 	DuplicateOf *uuid.UUID     `json:"duplicate_of" doc:"The other call of the same operation, if this is a twin."`
+
+	Labels      map[string]string `json:"labels"`
+	Fields      map[string]string `json:"fields" doc:"What record.extract kept of the latest reply."`
+	FirstByteMS *float64          `json:"first_byte_ms" doc:"Of the application's own attempt: to the reply's header, or to the first byte of a stream's body."`
 	Bodies
 }
 
@@ -90,6 +94,9 @@ type Attempt struct {
 	RequestID  *uuid.UUID   `json:"request_id" doc:"The audit entry or bulk retry that asked for it."`
 	Request    Message      `json:"request"`
 	Response   Message      `json:"response"`
+
+	Fields      map[string]string `json:"fields" doc:"What record.extract kept of its reply."`
+	FirstByteMS *float64          `json:"first_byte_ms"`
 	Bodies
 }
 

@@ -29,6 +29,7 @@ type CallFilter struct {
 	Status    string         `json:"status,omitempty" doc:"A status (503), a class (5xx), or 0 for no answer."`
 	Reason    call.Reason    `json:"reason,omitempty"`
 	Endpoint  string         `json:"endpoint,omitempty" doc:"As in a call, such as /v1/orders/{id}."`
+	Label     string         `json:"label,omitempty" doc:"All of these, such as team=search,version=v41. NAME= selects calls without that label."`
 	Bulk      string         `json:"bulk,omitempty" doc:"The id of a bulk action, or of a preview."`
 	Since     time.Time      `json:"since,omitzero" required:"false" doc:"Created at or after."`
 	Until     time.Time      `json:"until,omitzero" required:"false" doc:"Created before."`
@@ -44,6 +45,7 @@ func ParseCallFilter(v url.Values, now time.Time) (CallFilter, error) {
 		Reason: call.Reason(v.Get("reason")), Query: strings.TrimSpace(v.Get("q")),
 	}
 	f.Endpoint, f.Bulk = v.Get("endpoint"), v.Get("bulk")
+	f.Label = JoinList(v["label"])
 	for _, list := range v["state"] {
 		for state := range strings.SplitSeq(list, ",") {
 			if strings.TrimSpace(state) != "" {
@@ -74,7 +76,7 @@ func (f CallFilter) Values() url.Values {
 	for name, value := range map[string]string{
 		"api": f.API, "partition": string(f.Partition), "state": strings.Join(states, ","), "owner": f.Owner, "workload": f.Workload,
 		"method": f.Method, "status": f.Status, "reason": string(f.Reason),
-		"endpoint": f.Endpoint, "bulk": f.Bulk,
+		"endpoint": f.Endpoint, "bulk": f.Bulk, "label": f.Label,
 		"since": formatTime(f.Since), "until": formatTime(f.Until), "q": f.Query,
 	} {
 		if value != "" {
@@ -108,6 +110,9 @@ func (f CallFilter) Validate(statesName string) error {
 		if len(values[0]) > MaxText {
 			return Invalid(name, "longer than %d bytes", MaxText)
 		}
+	}
+	if _, err := ParseLabels(f.Label); err != nil {
+		return err
 	}
 	if f.Exact && !utf8.ValidString(f.Query) {
 		return Invalid("q", "an exact search needs UTF-8 text")

@@ -8,7 +8,7 @@ import (
 
 // Tidy forgives case and stray spaces, and takes a code as the console spells it.
 func (f CallFilter) Tidy() CallFilter {
-	for _, text := range []*string{&f.API, (*string)(&f.Partition), &f.Owner, &f.Workload, &f.Method, &f.Status, &f.Endpoint, &f.Bulk, &f.Query} {
+	for _, text := range []*string{&f.API, (*string)(&f.Partition), &f.Owner, &f.Workload, &f.Method, &f.Status, &f.Endpoint, &f.Label, &f.Bulk, &f.Query} {
 		*text = strings.TrimSpace(*text)
 	}
 	f.Method, f.Status, f.Reason = strings.ToUpper(f.Method), strings.ToLower(f.Status), CodeOf(f.Reason)

@@ -136,7 +136,7 @@ func (b *batch) errandOf(c *candidate) (*control.Retry, call.Cause) {
 	}
 	errand := &control.Retry{
 		ErrandId: c.claim.ClaimID[:], CallId: c.claim.ID[:], Api: b.api.Name, Sealed: sealed, Attempt: c.claim.Attempt,
-		TimeoutMs: b.api.Retry.Timeout.Milliseconds(), TraceId: c.envelope.TraceID, SpanId: c.envelope.SpanID,
+		TimeoutMs: c.Settings(b.api).Retry.Timeout.Milliseconds(), TraceId: c.envelope.TraceID, SpanId: c.envelope.SpanID,
 		MaybeApplied: c.MaybeApplied(), LastStatus: uint32(c.Last.Status), Overwrite: c.Overwrites() || c.Overruled() && c.Request.Apart,
 	}
 	if c.Last.Outcome == call.Unauthorized && !c.Pending {

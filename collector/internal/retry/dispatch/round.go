@@ -102,7 +102,7 @@ func (r *round) claimAndSend(ctx context.Context) error {
 	for _, b := range r.batches {
 		b.keepToPlaces()
 		for _, c := range b.due {
-			c.claim = c.Claim(b.sender, now, now.Add(startWithin+b.api.Retry.Timeout+reportWithin))
+			c.claim = c.Claim(b.sender, now, now.Add(startWithin+c.Settings(b.api).Retry.Timeout+reportWithin))
 			claims, entries = append(claims, c.claim), append(entries, c.entry(lifecycle.Step{Due: c.claim.Expires}))
 		}
 		entries = append(entries, b.moved...)

@@ -91,6 +91,9 @@ func (r *round) findFollowers(ctx context.Context, runs []run) error {
 			if bytes += h.Origin.Size; !ok || h.Queue() != run.queue || bytes > runBytes || !h.MayFollow(n+1, run.policy, run.api, now) {
 				break
 			}
+			if h.Settings(run.api).Retry.Timeout > run.front.Settings(run.api).Retry.Timeout {
+				break // its claim would be only as long as the front's
+			}
 			run.front.followers = append(run.front.followers, &candidate{Call: lifecycle.NewCall(model.Original{Key: s.Call()}, known[s.Call()], now)})
 		}
 	}

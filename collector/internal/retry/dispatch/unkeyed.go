@@ -15,7 +15,7 @@ func (b *batch) dropUnkeyed(due []*candidate) []*candidate {
 			c.envelope.Sealed = nil // an agent with other keys must not send it unchecked
 			return false
 		}
-		if request.Header.Get(b.api.Retry.Idempotency.Header) != "" {
+		if request.Header.Get(c.Settings(b.api).Retry.Idempotency.Header) != "" {
 			return false
 		}
 		b.added = append(b.added, c.EndUnkeyed(now))

@@ -50,7 +50,7 @@ func originOf(o model.Original, now time.Time) model.Origin {
 	return model.Origin{
 		Stamp: model.Stamp{Key: o.Key, At: now}, Verdict: model.Verdict{Outcome: o.Outcome, Cause: o.Cause, Status: o.Status},
 		API: o.API, Partition: o.Partition, Method: o.Method, Size: o.Size, Keyed: o.Keyed, Promised: o.State == call.Retrying, State: o.State, Reason: o.Reason,
-		OrderKey: o.OrderKey, Place: o.Place,
+		OrderKey: o.OrderKey, Place: o.Place, Endpoint: o.Endpoint, Labels: o.Labels,
 	}
 }
 

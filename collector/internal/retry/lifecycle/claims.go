@@ -44,7 +44,7 @@ func Release(claim model.Claim, cause call.Cause, now time.Time, wait time.Durat
 // Attribute fills in what a retry's row takes from its claim rather than from the agent.
 func (h *History) Attribute(row *model.Row, claim model.Claim, p *policy.Policy) {
 	row.API, row.Workload, row.Attempt, row.RequestID = h.Origin.API, h.Origin.Workload, claim.Attempt, h.askBehind(claim)
-	row.Partition = h.Origin.Partition
+	row.Partition, row.Endpoint, row.Labels = h.Origin.Partition, h.Origin.Endpoint, h.Origin.Labels
 	// An edit can take away what made a field a secret to its agent. The copy's first record has the body.
 	if h.Origin.Cause == call.CauseEdited {
 		row.Request.Body, row.Request.Truncated = nil, false

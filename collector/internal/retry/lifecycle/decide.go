@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/google/uuid"
@@ -35,8 +36,8 @@ func Decide(h *History, p *policy.Policy, now time.Time) Step {
 		return Step{Due: h.Live[0].Expires, Reason: call.ReasonSending}
 	}
 
-	api := p.API(h.Origin.API)
-	deadline := h.owedSince().Add(MaxAge(p, h.Origin.API))
+	api := h.Settings(p.API(h.Origin.API))
+	deadline := h.deadline(p)
 	if api != nil {
 		if end := h.endByRules(api, now); end != nil {
 			return Step{Fact: end}
@@ -56,16 +57,46 @@ func Decide(h *History, p *policy.Policy, now time.Time) Step {
 	return Step{Send: !now.Before(due), Due: earlier(due, deadline), Reason: reason}
 }
 
-// MaxAge is how long the calls of an API may be owed, whether or not it is still listed.
+// Settings is the API as it applies to the call's endpoint. The API may be nil.
+func (h *History) Settings(api *policy.API) *policy.API { return api.At(h.Origin.Endpoint) }
+
+func (h *History) deadline(p *policy.Policy) time.Time {
+	if api := h.Settings(p.API(h.Origin.API)); api != nil {
+		return h.owedSince().Add(api.Retry.MaxAge)
+	}
+	return h.owedSince().Add(MaxAge(p, h.Origin.API))
+}
+
+// ShorterMaxAges lists the terms that some of an API's calls have in place of its longest, shortest first.
+func ShorterMaxAges(p *policy.Policy, name string) []time.Duration {
+	api := p.API(name)
+	if api == nil {
+		return nil
+	}
+	ages := []time.Duration{api.Retry.MaxAge}
+	for _, e := range api.Endpoints {
+		ages = append(ages, api.At(e.Name).Retry.MaxAge)
+	}
+	slices.Sort(ages)
+	ages = slices.Compact(ages)
+	return ages[:len(ages)-1]
+}
+
+// MaxAge is the longest that any call of an API may be owed, whether or not it is still listed.
 // Those of one that is not may yet prove to be any other's, so they get the longest.
 func MaxAge(p *policy.Policy, name string) time.Duration {
 	if api := p.API(name); api != nil {
-		return api.Retry.MaxAge
+		return longestMaxAge(api)
 	}
 	longest := p.Unlisted.Retry.MaxAge
 	for _, api := range p.APIs {
-		longest = max(longest, api.Retry.MaxAge)
+		longest = max(longest, longestMaxAge(api))
 	}
+	return longest
+}
+
+func longestMaxAge(api *policy.API) time.Duration {
+	_, longest := api.RetryRange(func(r *policy.Retry) time.Duration { return r.MaxAge })
 	return longest
 }
 

@@ -51,7 +51,7 @@ func (c *Call) AdmitEdit(ask Ask, api *policy.API, now time.Time) error {
 		return ErrUnmatched
 	case len(c.Live) > 0:
 		return ErrUnderWay
-	case api.Retry.Supersede && !ask.Overwrite && (reason == call.ReasonSuperseded || slices.ContainsFunc(c.Rivals, overwritten)):
+	case c.Settings(api).Retry.Supersede && !ask.Overwrite && (reason == call.ReasonSuperseded || slices.ContainsFunc(c.Rivals, overwritten)):
 		return ErrSuperseded
 	case c.carrier(func(twin *Call) bool { return twin.Open() }) != nil && !(ask.Single && ask.AllowDuplicate):
 		return ErrDuplicate

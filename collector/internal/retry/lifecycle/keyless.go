@@ -22,7 +22,7 @@ func (s Step) EndsWithTime() bool {
 
 // WithoutKey is the step that takes the place of such an end while the key ring does not open the call.
 func (h *History) WithoutKey(p *policy.Policy, now time.Time) Step {
-	deadline := h.owedSince().Add(MaxAge(p, h.Origin.API))
+	deadline := h.deadline(p)
 	if !now.Before(deadline) {
 		return h.renew(now)
 	}

@@ -29,7 +29,7 @@ func (c *Call) Review(p *policy.Policy, api *policy.API, now time.Time) ([]model
 	if !c.Overruled() && !c.safeWithTwins(api, now) {
 		return c.add(c.End(call.Failed, call.ReasonUnsafe, now)), Step{}
 	}
-	if api.Retry.Supersede && !c.Overwrites() {
+	if c.Settings(api).Retry.Supersede && !c.Overwrites() {
 		if c.superseded() {
 			return c.add(c.End(call.Failed, call.ReasonSuperseded, now)), Step{}
 		}

@@ -12,6 +12,7 @@ import (
 const remindedWait = time.Minute
 
 func (h *History) backoffEnd(api *policy.API) time.Time {
+	api = h.Settings(api)
 	end := h.Last.At.Add(backoff(api.Retry.Backoff, h.Origin.ID, uint32(len(h.Retries))))
 	if len(h.Retries) > 0 && h.remindedAt.After(h.Last.At) {
 		return earlier(end, h.Last.At.Add(max(api.Retry.Backoff.Initial, remindedWait)))

@@ -60,7 +60,7 @@ func (c *Call) Admit(ask Ask, api *policy.API, now time.Time) ([]model.Fact, err
 		carrier = c.carrier(func(twin *Call) bool { return twin.Open() || twin.Child() != uuid.Nil })
 	}
 	_, reason := c.State()
-	superseded := api != nil && api.Retry.Supersede && (reason == call.ReasonSuperseded || c.superseded())
+	superseded := api != nil && c.Settings(api).Retry.Supersede && (reason == call.ReasonSuperseded || c.superseded())
 	switch {
 	case c.Delivered():
 		return nil, ErrDelivered

@@ -44,6 +44,7 @@ func MaySendInRun(claim model.Claim, facts []model.Fact, p *policy.Policy, now t
 // AppliedAgain reports whether, were its result lost, the call would be sent again and take effect again.
 // No follower may then go before that result is stored, or the repeat would undo it.
 func (h *History) AppliedAgain(api *policy.API) bool {
+	api = h.Settings(api)
 	keyed := h.Origin.Keyed && !h.keyMissing && api.Retry.Idempotency.Header != ""
 	return api.Retry.AllowDuplicates || !keyed && call.Idempotent(h.Origin.Method)
 }

@@ -21,6 +21,7 @@ func inDoubt(v model.Verdict, keyed bool) bool {
 
 // safe reports whether one more send, claimed now, cannot apply the call twice.
 func (h *History) safe(api *policy.API, now time.Time) bool {
+	api = h.Settings(api)
 	firstSent := earlier(call.CreatedAt(h.Origin.ID), h.Origin.At)
 	return !h.maybeApplied || call.Repeat{
 		Method:          h.Origin.Method,

@@ -14,7 +14,7 @@ const LongestPatience = 5 * time.Minute
 
 // Patience is LongestPatience, cut so as to leave the calls behind the mark half of their max_age.
 func Patience(p *policy.Policy, api string) time.Duration {
-	return min(LongestPatience, MaxAge(p, api)/2)
+	return min(LongestPatience, append(ShorterMaxAges(p, api), MaxAge(p, api))[0]/2)
 }
 
 // Ordered reports whether the call was made with an order key. It keeps to it whatever the policy says later.

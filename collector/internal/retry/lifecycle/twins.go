@@ -110,7 +110,7 @@ func (c *Call) safeWithTwins(api *policy.API, now time.Time) bool {
 		if twin.maybeApplied {
 			// A key that the agent added is each call's own, unless the agent knew of the doubt and used it again.
 			o := &c.Original
-			reused := o.DuplicateOf != uuid.Nil && after(c.ID, twin.ID) && o.Start.Sub(c.Twins[0].Original.Start) < api.Retry.CollapseWindow
+			reused := o.DuplicateOf != uuid.Nil && after(c.ID, twin.ID) && o.Start.Sub(c.Twins[0].Original.Start) < c.Settings(api).Retry.CollapseWindow
 			sameKey := reused || !o.Identity.Operation.IsZero() && o.Identity.Content.IsZero()
 			together := twin.History
 			together.keyMissing = twin.keyMissing || c.keyMissing || !sameKey

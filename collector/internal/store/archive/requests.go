@@ -13,12 +13,12 @@ import (
 
 // Requests returns the live attempts of these calls, with only what describes their requests.
 func (a *Archive) Requests(ctx context.Context, ids []uuid.UUID) (map[model.Key]model.Row, error) {
-	const query = `SELECT id, workload, method, url, partition, order_key, request_headers, request_type, request_body, request_truncated, sealed
+	const query = `SELECT id, workload, method, url, partition, order_key, request_headers, request_type, request_body, request_truncated, sealed, named_endpoint, label_lines
 		FROM records PREWHERE attempt = 0 AND ` + store.AmongIDs
 	rows, err := store.QueryByIDs(ctx, a.db, query, ids, func(row driver.Rows, r *model.Row) error {
 		var headers, body, sealed string
 		err := row.Scan(&r.ID, &r.Workload, &r.Method, &r.URL, (*string)(&r.Partition), (*uuid.UUID)(&r.OrderKey),
-			&headers, &r.Request.ContentType, &body, &r.Request.Truncated, &sealed)
+			&headers, &r.Request.ContentType, &body, &r.Request.Truncated, &sealed, &r.Endpoint, (*string)(&r.Labels))
 		r.Request.Headers, r.Request.Body, r.Sealed = []byte(headers), []byte(body), []byte(sealed)
 		return err
 	})

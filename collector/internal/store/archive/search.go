@@ -51,6 +51,9 @@ func (a *Archive) prepareSearch(ctx context.Context, search model.Search) (match
 	}}
 	m.args = append(m.args, clickhouse.Named("endpoint", search.Endpoint), clickhouse.Named("bulk", cmp.Or(search.Bulk, &uuid.Nil).String()))
 	terms := searchTerms{Search: search, SelectRecords: store.SelectRecords}
+	var labels texts
+	terms.LabelConditions = labelConditions(search.Labels, &labels)
+	m.args = append(m.args, labels...)
 	m.args = append(append(m.args, textArgs(search)...), scopeArgs(search)...)
 	if exact := exactMatch(search.Query); exact != "" {
 		var first, last time.Time

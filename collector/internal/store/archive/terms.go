@@ -37,8 +37,9 @@ func exactMatch(query string) string {
 // searchTerms is what the template sees.
 type searchTerms struct {
 	model.Search
-	Exact         string // takes the place of the search for text
-	SelectRecords string
+	Exact           string // takes the place of the search for text
+	SelectRecords   string
+	LabelConditions string
 }
 
 func (searchTerms) period() string {

@@ -16,6 +16,8 @@ type table struct {
 	sealed []string
 	// labels are part of what a row is about, so a row whose label holds the value is deleted.
 	labels []string
+	// series are the arrays of a rollup, from which each text that holds the value is taken out.
+	series []string
 	// row is columns that tell one row from the others without quoting any of those.
 	row string
 }
@@ -25,6 +27,7 @@ var records = table{
 	name: "records", row: "id, workload, order_id",
 	content: []string{
 		"url", "error", "request_headers", "request_type", "request_body", "response_headers", "response_type", "response_body", "partition", "sealed",
+		"named_endpoint", "label_lines", "field_lines",
 	},
 	kept: []string{"workload", "api", "owner", "agent", "method", "outcome", "cause", "state", "reason", "trace_id", "span_id"},
 }
@@ -32,9 +35,11 @@ var records = table{
 // replacements are for the texts that are read as a query string. A filter that lost its text would match more calls.
 var replacements = map[string]string{"filter": "q=" + model.Erased}
 
+var usageSeries = []string{"endpoints", "label_sets", "field_sets", "total_sets"}
+
 var tables = []table{
 	records,
-	{name: "facts", row: "id, workload, kind", content: []string{"partition"}, kept: []string{"workload", "kind", "api", "method", "sender", "outcome", "cause", "credentials", "state", "reason"}},
+	{name: "facts", row: "id, workload, kind", content: []string{"partition", "named_endpoint", "label_lines"}, kept: []string{"workload", "kind", "api", "method", "sender", "outcome", "cause", "credentials", "state", "reason"}},
 	{name: "call_states", row: "id, workload, facts", content: []string{"partition"}, kept: []string{"workload", "api", "state", "reason", "outcome"}},
 	{name: "owed", row: "id, workload, facts", content: []string{"partition"}, kept: []string{"workload", "api"}},
 	{name: "undelivered", kept: []string{"workload", "api", "reason", "method"}},
@@ -45,6 +50,8 @@ var tables = []table{
 	{name: "queue_holds", kept: []string{"api", "workload", "reason"}},
 	{name: "partition_holds", row: "api, at", labels: []string{"partition"}, kept: []string{"api", "reason"}},
 	{name: "partition_pauses", row: "api, time, seq", labels: []string{"partition"}, texts: []string{"note"}, kept: []string{"api", "actor"}},
+	{name: "usage_by_minute", series: usageSeries, kept: []string{"api", "workload", "owner", "methods"}},
+	{name: "usage_by_hour", series: usageSeries, kept: []string{"api", "workload", "owner", "methods"}},
 	{name: "rollups", kept: []string{"api", "workload", "owner"}},
 
 	{name: "breaker_transitions", row: "id", labels: []string{"partition"}, kept: []string{"api", "scope", "from_state", "to_state", "reason", "actor", "workload", "agent", "epoch"}},

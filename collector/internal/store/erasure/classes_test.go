@@ -29,10 +29,10 @@ func TestEveryTextColumnIsClassed(t *testing.T) {
 
 	var classed []string
 	for _, table := range tables {
-		for _, column := range slices.Concat(table.kept, table.content, table.texts, table.sealed, table.labels) {
+		for _, column := range slices.Concat(table.kept, table.content, table.texts, table.sealed, table.labels, table.series) {
 			classed = append(classed, table.name+"."+column)
 		}
-		for _, column := range slices.Concat(table.content, table.texts, table.sealed, table.labels) {
+		for _, column := range slices.Concat(table.content, table.texts, table.sealed, table.labels, table.series) {
 			assert.Contains(t, stored, table.name+"."+column)
 		}
 		for _, column := range table.texts {

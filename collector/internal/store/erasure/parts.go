@@ -21,7 +21,7 @@ func (s *Store) Now(ctx context.Context) (now time.Time, _ error) {
 func (s *Store) OldPartsGone(ctx context.Context, replacedBy time.Time) (bool, error) {
 	var names []string
 	for _, t := range tables {
-		if len(t.content)+len(t.texts)+len(t.labels) > 0 {
+		if len(t.content)+len(t.texts)+len(t.labels)+len(t.series) > 0 {
 			names = append(names, t.name)
 		}
 	}

@@ -31,6 +31,11 @@ func (s *Store) CountTexts(ctx context.Context, scope *model.Scope, holds Holds)
 		for column, rows := range found {
 			count, labelled = count+uint64(len(rows)), labelled || slices.Contains(t.labels, column)
 		}
+		hashes, err := s.findInUsage(ctx, t, holds)
+		if err != nil {
+			return 0, false, err
+		}
+		count += uint64(len(hashes))
 	}
 	return count, labelled, nil
 }
@@ -50,6 +55,13 @@ func (s *Store) RemoveTexts(ctx context.Context, scope *model.Scope, holds Holds
 				}
 				removed = true
 			}
+		}
+		hashes, err := s.findInUsage(ctx, t, holds)
+		if err == nil && len(hashes) > 0 {
+			removed, err = true, s.removeFromUsage(ctx, t, hashes)
+		}
+		if err != nil {
+			return removed, err
 		}
 	}
 	return removed, nil

@@ -45,6 +45,8 @@ type factRow struct {
 	size                             uint64
 	orderKey                         call.Hash
 	place                            call.Place
+	endpoint                         string
+	labels                           call.Pairs
 }
 
 func rowOf(fact model.Fact) factRow {
@@ -53,7 +55,7 @@ func rowOf(fact model.Fact) factRow {
 	case model.Origin:
 		r.kind, r.api, r.method, r.size, r.keyed = kindOrigin, f.API, f.Method, f.Size, f.Keyed
 		r.automatic, r.state, r.reason, r.partition = f.Promised, f.State, f.Reason, f.Partition
-		r.orderKey, r.place = f.OrderKey, f.Place
+		r.orderKey, r.place, r.endpoint, r.labels = f.OrderKey, f.Place, f.Endpoint, f.Labels
 		r.setVerdict(f.Verdict)
 	case model.Request:
 		r.kind, r.ref, r.round, r.allowDuplicate, r.automatic = kindRequest, f.AskID, f.Round, f.AllowDuplicate, f.Automatic
@@ -112,6 +114,7 @@ func (r *factRow) fact() model.Fact {
 		return model.Origin{
 			Stamp: r.Stamp, Verdict: verdict, API: r.api, Method: r.method, Size: r.size, Keyed: r.keyed,
 			Promised: r.automatic, State: r.state, Reason: r.reason, Partition: r.partition, OrderKey: r.orderKey, Place: r.place,
+			Endpoint: r.endpoint, Labels: r.labels,
 		}
 	case kindRequest:
 		return model.Request{

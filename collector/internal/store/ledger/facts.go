@@ -18,7 +18,8 @@ func (l *Ledger) AppendFacts(ctx context.Context, facts []model.Fact) error {
 		r := rowOf(facts[i])
 		return batch.Append(call.CreatedAt(r.ID), r.ID, r.Workload, string(r.kind), r.At, r.round, r.ref, r.attempt,
 			r.api, r.method, r.sender, r.until, string(r.outcome), string(r.cause), r.status, r.credentials,
-			string(r.state), string(r.reason), r.automatic, r.keyed, r.allowDuplicate, r.size, string(r.partition), uuid.UUID(r.orderKey), int64(r.place))
+			string(r.state), string(r.reason), r.automatic, r.keyed, r.allowDuplicate, r.size, string(r.partition), uuid.UUID(r.orderKey), int64(r.place),
+			r.endpoint, string(r.labels))
 	})
 	if err != nil {
 		return fmt.Errorf("insert facts: %w", err)
@@ -27,7 +28,7 @@ func (l *Ledger) AppendFacts(ctx context.Context, facts []model.Fact) error {
 }
 
 const factColumns = `id, workload, kind, at, round, ref, attempt, api, method, sender, until, outcome, cause, status,
-	credentials, state, reason, automatic, keyed, allow_duplicate, size, partition, order_key, place`
+	credentials, state, reason, automatic, keyed, allow_duplicate, size, partition, order_key, place, named_endpoint, label_lines`
 
 // Facts returns every fact of the calls with these ids, including all whose
 // insert has been acknowledged.
@@ -38,7 +39,7 @@ func (l *Ledger) Facts(ctx context.Context, ids []uuid.UUID) (map[model.Key][]mo
 		err := row.Scan(&r.ID, &r.Workload, (*string)(&r.kind), &r.At, &r.round, &r.ref, &r.attempt, &r.api, &r.method,
 			&r.sender, &r.until, (*string)(&r.outcome), (*string)(&r.cause), &r.status, &r.credentials,
 			(*string)(&r.state), (*string)(&r.reason), &r.automatic, &r.keyed, &r.allowDuplicate, &r.size, (*string)(&r.partition),
-			(*uuid.UUID)(&r.orderKey), (*int64)(&r.place))
+			(*uuid.UUID)(&r.orderKey), (*int64)(&r.place), &r.endpoint, (*string)(&r.labels))
 		*fact = r.fact()
 		return err
 	})

@@ -16,7 +16,8 @@ import (
 )
 
 const originalColumns = `id, workload, partition, api, method, url, status, outcome, cause, state, reason, keyed, request_size, has_sealed,
-	resource, patched, operation, content, sdk_retry, assumeNotNull(duplicate_of), started_at, duration_us, order_key, place`
+	resource, patched, operation, content, sdk_retry, assumeNotNull(duplicate_of), started_at, duration_us, order_key, place,
+	named_endpoint, label_lines`
 
 func scanOriginal(row driver.Rows, o *model.Original) error { return scanOriginalAnd(row, o) }
 
@@ -27,7 +28,7 @@ func scanOriginalAnd(row driver.Rows, o *model.Original, further ...*string) err
 		&o.ID, &o.Workload, (*string)(&o.Partition), &o.API, &o.Method, &o.URL, &o.Status, (*string)(&o.Outcome),
 		(*string)(&o.Cause), (*string)(&o.State), (*string)(&o.Reason), &o.Keyed, &o.Size, &o.HasSealed,
 		(*uuid.UUID)(&i.Resource), &i.Fields, (*uuid.UUID)(&i.Operation), (*uuid.UUID)(&i.Content), &i.Repeat, &o.DuplicateOf, &o.Start, &micros,
-		(*uuid.UUID)(&o.OrderKey), (*int64)(&o.Place),
+		(*uuid.UUID)(&o.OrderKey), (*int64)(&o.Place), &o.Endpoint, (*string)(&o.Labels),
 	}
 	for _, text := range further {
 		into = append(into, text)

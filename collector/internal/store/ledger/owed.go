@@ -24,6 +24,7 @@ func (l *Ledger) OwedCalls(ctx context.Context, f model.OwedFilter, after uuid.U
 		store.AmongQueues: f.Lines == nil,
 		amongLines:        f.Lines != nil,
 		"owed_since < fromUnixTimestamp64Milli({before:Int64})": !f.OwedBefore.IsZero(),
+		"owed_since >= fromUnixTimestamp64Milli({since:Int64})": !f.OwedSince.IsZero(),
 		"due_at > fromUnixTimestamp64Milli({dueAfter:Int64})":   !f.DueAfter.IsZero(),
 		"due_at <= fromUnixTimestamp64Milli({dueBy:Int64})":     !f.DueBy.IsZero(),
 		"unauthorized = {unauthorized:Bool}":                    f.Unauthorized != nil,
@@ -35,7 +36,8 @@ func (l *Ledger) OwedCalls(ctx context.Context, f model.OwedFilter, after uuid.U
 	rows, err := l.db.Query(ctx, query+" ORDER BY created_at, id LIMIT {limit:UInt32} SETTINGS max_query_size = 67108864, max_block_size = 4096", append(store.After(after),
 		store.Queues(f.Queues), linesParameter(f.Lines), clickhouse.Named("before", f.OwedBefore.UnixMilli()),
 		clickhouse.Named("dueAfter", f.DueAfter.UnixMilli()), clickhouse.Named("dueBy", f.DueBy.UnixMilli()),
-		clickhouse.Named("unauthorized", f.Unauthorized != nil && *f.Unauthorized), clickhouse.Named("limit", limit))...)
+		clickhouse.Named("unauthorized", f.Unauthorized != nil && *f.Unauthorized), clickhouse.Named("limit", limit),
+		clickhouse.Named("since", f.OwedSince.UnixMilli()))...)
 	owed, err := store.Collect(rows, err, scanOwed)
 	if err != nil {
 		return nil, fmt.Errorf("list waiting calls: %w", err)

@@ -8,6 +8,11 @@ SELECT
     r.method AS method,
     r.url AS url,
     {{template "endpoint.sql"}} AS endpoint,
+    {{template "lines.sql" "r.label_lines"}} AS labels,
+{{- if or .Bodies .Fields}}
+    {{template "lines.sql" "if(s.retry_count > 0, last.field_lines, r.field_lines)"}} AS fields,
+{{- end}}
+    nullIf(r.first_byte_us, 0) / 1000 AS first_byte_ms,
 {{- if .Bodies}}
     r.request_body AS request_body,
     if(s.retry_count > 0, last.response_body, r.response_body) AS response_body,
@@ -35,8 +40,8 @@ SELECT
 FROM ({{.Records}}) AS r
 LEFT JOIN (SELECT *, duplicate_of FROM call_states FINAL WHERE {{.Among}}) AS s
     ON r.created_at = s.created_at AND r.id = s.id AND r.workload = s.workload
-{{- if .Bodies}}
-ANY LEFT JOIN (SELECT created_at, id, trace_id, order_id, response_body FROM records WHERE attempt > 0 AND evidence = 2 AND {{.Among}}) AS last
+{{- if or .Bodies .Fields}}
+ANY LEFT JOIN (SELECT created_at, id, trace_id, order_id, field_lines{{if .Bodies}}, response_body{{end}} FROM records WHERE attempt > 0 AND evidence = 2 AND {{.Among}}) AS last
     ON r.created_at = last.created_at AND r.id = last.id AND r.trace_id = last.trace_id AND s.last_order_id = last.order_id
 {{- end}}
 ANY LEFT JOIN (SELECT api, workload, reason FROM queue_holds FINAL) AS h

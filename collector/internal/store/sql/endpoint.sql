@@ -1,8 +1,8 @@
-{{- /* A record's path, with each segment that names one thing shown as {id}: a number, an address, a word that ends in a
+{{- /* The name that the policy gave a record. Otherwise its path, with each segment that names one thing shown as {id}: a number, an address, a word that ends in a
        number after a dash or an underscore, or 8 characters with a digit among them. A format's extension and a custom
        verb stay. So do a date, a version (which is a bare digit only at the start or after /api), and words round a
        well-known term, such as oauth2_token. */ -}}
-if(path(url) = '' AND method != 'CONNECT', '/', leftUTF8(arrayStringConcat(arrayMap(
+multiIf(named_endpoint != '', named_endpoint, path(url) = '' AND method != 'CONNECT', '/', leftUTF8(arrayStringConcat(arrayMap(
     (stem, part, before, place) -> if(
         (match(stem, '^[0-9]+$|@|%40|[-_][0-9]+$') OR length(stem) >= 8 AND match(stem, '[0-9]'))
             AND NOT match(stem, '^(v?(19|20)[0-9][0-9]-[01][0-9](-[0-3][0-9])?([-.][a-z]+)?|[vV][0-9][0-9]?([._p][0-9][0-9]?)*([-_]?(alpha|beta|preview|rc)[0-9]*)?|([a-z]+[-_.])*(oauth[12]|ipv[46]|sha256|base64|x509|s3|ec2|2fa|3ds|v[0-9])([-_.][a-z]+)*)$')

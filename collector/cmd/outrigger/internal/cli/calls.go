@@ -123,6 +123,13 @@ func writeCall(w io.Writer, d wire.CallDetail) {
 		t.row("Partition", d.Partition)
 	}
 	t.row("Workload", d.Workload)
+	t.row("Endpoint", d.Endpoint)
+	if len(d.Labels) > 0 {
+		t.row("Labels", pairsText(d.Labels))
+	}
+	if len(d.Fields) > 0 {
+		t.row("Fields", pairsText(d.Fields))
+	}
 	t.row("Trace", d.TraceID)
 	if d.ParentID != nil {
 		t.row("Copy of", d.ParentID.String())

@@ -40,6 +40,7 @@ type root struct {
 	Audit       auditCommand       `cmd:"" group:"operate" help:"Show who did what, and why."`
 	Report      reportCommand      `cmd:"" group:"operate" help:"Print the vendor SLA table for a period."`
 	Incidents   incidentsCommand   `cmd:"" group:"operate" help:"List the APIs' outages, or print one's timeline."`
+	Usage       usageCommand       `cmd:"" group:"operate" help:"Group calls by endpoint, label or field, and add up their tokens."`
 	Token       tokenCommand       `cmd:"" group:"operate" help:"Create, list, revoke and reinstate tokens."`
 
 	Partitions partitionsCommand `cmd:"" group:"operate" help:"List an API's partitions that are open, held or owed calls."`

@@ -19,7 +19,8 @@ type callFilter struct {
 	Method    string   `group:"Filter" placeholder:"METHOD" help:"With this method."`
 	Status    string   `group:"Filter" placeholder:"CODE" help:"With this status (503), class (5xx), or 0 for no answer."`
 	Reason    string   `group:"Filter" placeholder:"CODE" help:"With this reason code."`
-	Endpoint  string   `group:"Filter" placeholder:"PATH" help:"To this endpoint, as outrigger undelivered shows it."`
+	Endpoint  string   `group:"Filter" placeholder:"NAME" help:"To this endpoint, as outrigger usage shows it."`
+	Label     []string `group:"Filter" sep:"none" placeholder:"NAME=VALUE" help:"With all of these labels."`
 	Bulk      string   `group:"Filter" placeholder:"ID" help:"In this bulk retry, bulk cancel or preview."`
 	Since     string   `group:"Filter" placeholder:"TIME" help:"Made at or after: 2h, 7d, 2026-03-01, or RFC 3339."`
 	Until     string   `group:"Filter" placeholder:"TIME" help:"Made before."`
@@ -37,7 +38,7 @@ func (f callFilter) parse() (wire.CallFilter, error) {
 	}
 	return wire.ParseCallFilter(url.Values{
 		"api": {f.API}, "partition": {partition}, "state": f.State, "owner": {f.Owner}, "workload": {f.Workload}, "method": {f.Method},
-		"endpoint": {f.Endpoint}, "bulk": {f.Bulk},
+		"endpoint": {f.Endpoint}, "bulk": {f.Bulk}, "label": f.Label,
 		"status": {f.Status}, "reason": {f.Reason}, "since": {f.Since}, "until": {f.Until}, "q": {f.Search}, "exact": {strconv.FormatBool(f.Exact)},
 	}, time.Now())
 }

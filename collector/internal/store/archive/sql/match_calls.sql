@@ -13,6 +13,7 @@ created_at >= fromUnixTimestamp64Milli({from:Int64}) AND created_at < fromUnixTi
 {{- if .Workload}} AND workload = {workload:String}{{end}}
 {{- if .Method}} AND method = upper({method:String}){{end}}
 {{- if .Endpoint}} AND {{.EndpointOfCall}} = {endpoint:String}{{end}}
+{{- .LabelConditions}}
 {{- if .Bulk}} AND (created_at, id) IN (
     SELECT created_at, id FROM bulk_calls WHERE bulk_id = {bulk:UUID} AND {{template "period"}}
     UNION ALL SELECT created_at, id FROM bulk_preview_calls WHERE bulk_id = {bulk:UUID} AND {{template "period"}})
