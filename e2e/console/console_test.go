@@ -149,7 +149,7 @@ func TestConsole(t *testing.T) {
 	b.step("every page keeps text as text, and fits a phone", func(b browser) {
 		for name, path := range map[string]string{
 			"overview": "/", "api": "/apis/crm", "calls": "/calls?q=o&status=2xx", "call": "/calls/" + unsafe, "bulks": "/bulk-retries", "bulk": bulk,
-			"preview": "/bulk-retries/new?state=cancelled", "audit": "/audit", "agents": "/agents",
+			"preview": "/bulk-retries/new?state=cancelled", "audit": "/audit", "agents": "/agents", "usage": "/usage?by=label:team,endpoint",
 		} {
 			b.open(path)
 			require.True(b, b.has("footer") && !b.has("#problem, #planted"), name)

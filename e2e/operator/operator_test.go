@@ -33,7 +33,8 @@ func TestOperator(t *testing.T) {
 	s, policy := system{vendors: map[string]*harness.Vendor{}}, quiet
 	for name, settings := range map[string]string{
 		"single": "", "bulk": "", "roles": "",
-		"busy": "slo: {availability: 99.9}, health: {interval: 200ms, unhealthy_after: 100000}, breaker: {failure_threshold: 3, cooldown: 200ms}",
+		"busy": "slo: {availability: 99.9}, health: {interval: 200ms, unhealthy_after: 100000}, breaker: {failure_threshold: 3, cooldown: 200ms}, " +
+			"record: {extract: {model: 'header:Date'}}",
 	} {
 		s.vendors[name] = harness.NewVendor(t)
 		policy += fmt.Sprintf("  - {name: %s, match: [%q], %s}\n", name, s.vendors[name].URL+"/*", settings)
