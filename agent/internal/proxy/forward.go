@@ -22,13 +22,14 @@ import (
 type exchange struct {
 	context.Context
 	proxy    *Proxy
-	writer   http.ResponseWriter
+	writer   http.ResponseWriter // nil on the lean path
 	resolved netip.AddrPort
 
-	body   io.ReadCloser
-	status int
-	length int64 // -1 if unknown
-	sized  bool  // the application knows the end of the body by its length alone
+	body    io.ReadCloser
+	status  int
+	length  int64 // -1 if unknown
+	upgrade []string
+	sized   bool // the application knows the end of the body by its length alone
 }
 
 type exchangeKey struct{}
@@ -83,9 +84,7 @@ func (p *Proxy) serveOpened(w http.ResponseWriter, r *http.Request) {
 		badRequest(w, "CONNECT is not supported inside an inspected connection")
 		return
 	}
-	route := r.Context().Value(routeKey{}).(*route)
-	r.URL.Scheme, r.URL.Host = route.scheme, route.authority(r.Host)
-	p.forward(w, r, route.Resolved)
+	p.forward(w, r, r.Context().Value(routeKey{}).(*route).address(r))
 }
 
 func (p *Proxy) forward(w http.ResponseWriter, r *http.Request, resolved netip.AddrPort) {
@@ -117,22 +116,29 @@ func (e *exchange) Value(key any) any {
 
 // RoundTrip never fails: the pipeline answers for an API that does not.
 func (e *exchange) RoundTrip(request *http.Request, _ *goproxy.ProxyCtx) (*http.Response, error) {
-	cleanRequest(request.Header)
-	response := e.proxy.options.Pipeline.Forward(request, e.resolved)
-
+	response, closing := e.answer(request)
 	// goproxy adds the response's header to this one. A nil entry keeps the server from inventing a value.
 	header := e.writer.Header()
 	header["Content-Type"], header["Date"] = nil, nil
 	if response.StatusCode == http.StatusSwitchingProtocols {
-		header["Connection"], header["Upgrade"] = []string{"Upgrade"}, response.Header["Upgrade"]
+		header["Connection"], header["Upgrade"] = []string{"Upgrade"}, e.upgrade
 	}
-	if response.Close && request.ProtoMajor == 1 || e.shouldReconnect(request, response) {
+	if closing {
 		header["Connection"] = []string{"close"} // in HTTP/2, a GOAWAY
 	}
+	return response, nil
+}
+
+// answer takes a request through the pipeline, on either path, and tells whether the connection should end with the reply.
+func (e *exchange) answer(request *http.Request) (response *http.Response, closing bool) {
+	cleanRequest(request.Header)
+	response = e.proxy.options.Pipeline.Forward(request, e.resolved)
+	closing = response.Close && request.ProtoMajor == 1 || e.shouldReconnect(request, response)
 	if response.StatusCode == http.StatusUnauthorized && e.Value(routeKey{}) == nil && upstream.SignsIn(response.Header["Www-Authenticate"]) {
 		// Without this, a client that knows of the proxy must not sign in (RFC 4559, 6).
 		response.Header["Proxy-Support"] = []string{"Session-Based-Authentication"}
 	}
+	e.upgrade = response.Header["Upgrade"]
 	removeHopByHop(response.Header)
 
 	e.body, e.status, e.length = response.Body, response.StatusCode, response.ContentLength
@@ -141,7 +147,7 @@ func (e *exchange) RoundTrip(request *http.Request, _ *goproxy.ProxyCtx) (*http.
 	}
 	e.sized = request.ProtoMajor == 1 && response.Header["Content-Length"] != nil
 	response.Body = e
-	return response, nil
+	return response, closing
 }
 
 // shouldReconnect reports whether the host is no longer opened, or a redirected application
@@ -167,38 +173,45 @@ func (e *exchange) shouldReconnect(request *http.Request, response *http.Respons
 func (e *exchange) Read(p []byte) (int, error) { return e.body.Read(p) }
 func (e *exchange) Close() error               { return e.body.Close() }
 
-// WriteTo sends the body to the application as it arrives. If the API cuts it
-// off, the application sees it cut off too.
+// WriteTo sends the body to the application. If the API cuts it off, the application sees it cut off too.
 func (e *exchange) WriteTo(io.Writer) (int64, error) {
-	control := http.NewResponseController(e.writer)
 	if e.status == http.StatusSwitchingProtocols {
 		return 0, e.switchProtocols()
 	}
+	control := http.NewResponseController(e.writer)
+	total, err := e.copyBody(e.writer, func() { _ = control.Flush() }) // a failure shows in the next write
+	if errors.Is(err, errCutOff) {
+		panic(http.ErrAbortHandler)
+	}
+	return total, err
+}
+
+// copyBody passes the body on as it arrives. It returns errCutOff if the API breaks off.
+func (e *exchange) copyBody(to io.Writer, flush func()) (total int64, _ error) {
 	if e.length < 0 {
-		_ = control.Flush() // a stream's header must not wait for its first event
+		flush() // a stream's header must not wait for its first event
 	}
 	buffer := buffers.Get().(*[bufferSize]byte)
 	defer buffers.Put(buffer)
-	var total int64
 	for {
 		n, err := e.body.Read(buffer[:])
 		if n > 0 {
-			if _, err := e.writer.Write(buffer[:n]); err != nil {
+			if _, err := to.Write(buffer[:n]); err != nil {
 				return total, err
 			}
 			total += int64(n)
 		}
 		switch {
 		case err == nil && total != e.length:
-			_ = control.Flush() // a failure shows in the next write
+			flush()
 		case errors.Is(err, io.EOF):
 			if e.sized {
-				_ = control.Flush() // so that the application does not wait for the call to be recorded
+				flush() // so that the application does not wait for the call to be recorded
 			}
 			return total, nil
 		case err != nil:
-			_ = control.Flush()
-			panic(http.ErrAbortHandler)
+			flush()
+			return total, errCutOff
 		}
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"crypto/tls"
 	"errors"
 	"net"
+	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 	"time"
@@ -41,6 +43,12 @@ func routeOf(conn net.Conn) *route {
 		return c.route
 	}
 	return nil
+}
+
+// address makes a request's URL absolute, and returns the address that the application was connecting to.
+func (r *route) address(request *http.Request) netip.AddrPort {
+	request.URL.Scheme, request.URL.Host = r.scheme, r.authority(request.Host)
+	return r.Resolved
 }
 
 // authority is the host of a request's URL. The port is always the one that was connected to.

@@ -1,6 +1,8 @@
 package proxy
 
 import (
+	"bufio"
+	"bytes"
 	"context"
 	"crypto/tls"
 	"io"
@@ -12,8 +14,8 @@ import (
 	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 )
 
-// maxWaiting is how many HTTP/1 connections may wait for their next request inside a
-// server, where each holds a deep stack and two buffers. Any more are parked.
+// maxWaiting is how many HTTP/1 connections may wait for their next request in a server
+// or on the lean path, where each holds a deep stack and buffers. Any more are parked.
 const maxWaiting = 256
 
 // serverBuffer is how much net/http reads into an empty buffer.
@@ -29,8 +31,11 @@ type parkable struct {
 
 	http1 atomic.Bool  // a request has shown it
 	step  atomic.Int32 // how far the server is into its wait for a request
-	woke  bool         // first has been read, and not passed on
-	first [1]byte
+	plain atomic.Bool  // its last request was ordinary
+
+	posted bool   // its last request was a POST
+	unread []byte // has been read, and not passed on
+	first  [1]byte
 }
 
 // The steps of a server between two requests. Only the read that waits for the next request may be
@@ -50,14 +55,17 @@ func (c *parkable) SetReadDeadline(t time.Time) error {
 }
 
 func (c *parkable) Read(p []byte) (int, error) {
-	if c.woke && len(p) > 0 {
-		p[0], c.woke = c.first[0], false
-		return 1, nil
+	if len(c.unread) > 0 {
+		n := copy(p, c.unread)
+		if c.unread = c.unread[n:]; len(c.unread) == 0 {
+			c.unread = nil
+		}
+		return n, nil
 	}
 	// A shorter read means that the server already has the start of a request.
 	if c.step.CompareAndSwap(awaiting, serving) && len(p) == serverBuffer {
 		defer c.waiting.Add(-1)
-		if c.waiting.Add(1) > maxWaiting {
+		if c.waiting.Add(1) > maxWaiting || c.plain.Load() {
 			c.step.Store(parked)
 			return 0, io.EOF
 		}
@@ -78,15 +86,25 @@ func (c *parkable) CloseWrite() error { return upstream.CloseWrite(c.Conn) }
 // sleep waits, under the server's idle deadline, for the next request or for ctx to end.
 func (c *parkable) sleep(ctx context.Context, under *peeked) (spoke bool) {
 	stop := context.AfterFunc(ctx, func() { c.Conn.Close() })
-	defer c.step.Store(serving)
 	if under != nil {
 		n, _ := under.Read(c.first[:])
 		under.head = c.first[:n]
 		return stop() && n == 1
 	}
 	n, _ := c.Conn.Read(c.first[:])
-	c.woke = stop() && n == 1
-	return c.woke
+	c.unread = c.first[:n]
+	return stop() && n == 1
+}
+
+// skipBlankLine drops the line end that some clients send after a POST's body, as a server does.
+func (c *parkable) skipBlankLine(reader *bufio.Reader) (skipped bool) {
+	if !c.posted {
+		return false
+	}
+	c.posted = false
+	start, _ := reader.Peek(min(len(endOfHead), reader.Buffered()))
+	n, _ := reader.Discard(len(start) - len(bytes.TrimLeft(start, "\r\n")))
+	return n > 0
 }
 
 // beneathTLS returns the connection under an idle TLS one, on which a wait takes no buffer and little stack; or nil.
@@ -118,11 +136,15 @@ func (l parking) Accept() (net.Conn, error) {
 
 type parkableKey struct{}
 
-// noteProtocol keeps HTTP/2 without TLS, whose state is in its server, from being parked.
-func noteProtocol(next http.HandlerFunc) http.HandlerFunc {
+// noteProtocol keeps HTTP/2 without TLS, whose state is in its server, from being parked, and finds the connections for the lean path.
+func (p *Proxy) noteProtocol(next http.HandlerFunc) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		if conn, ok := r.Context().Value(parkableKey{}).(*parkable); ok {
 			conn.http1.Store(r.ProtoMajor == 1)
+			if r.ProtoMajor == 1 {
+				conn.plain.Store(p.ordinary(r, routeOf(conn)))
+				conn.posted = r.Method == http.MethodPost
+			}
 		}
 		next(w, r)
 	}
@@ -135,6 +157,8 @@ func (p *Proxy) watch(conn net.Conn, state http.ConnState) {
 	case ok && state == http.StateIdle && c.http1.Load():
 		c.step.Store(answered)
 		p.watchOpened(conn, state)
+	case ok && state == http.StateClosed && c.step.Load() == parked && c.plain.Load():
+		go p.serveLean(c)
 	case ok && state == http.StateClosed && c.step.Load() == parked:
 		p.park(c)
 	default:
@@ -165,7 +189,7 @@ func bareSocket(conn net.Conn) *net.TCPConn {
 			return bareSocket(c.Conn)
 		}
 	case *parkable:
-		if !c.woke {
+		if len(c.unread) == 0 {
 			return bareSocket(c.Conn)
 		}
 	}
@@ -175,11 +199,24 @@ func bareSocket(conn net.Conn) *net.TCPConn {
 func (p *Proxy) resume(c *parkable, under *peeked, wake func()) {
 	spoke := c.sleep(p.draining, under)
 	wake()
-	if !spoke || !c.back.give(c) {
-		c.Close()
-		p.callers.watch(c, http.StateClosed)
-		p.watchOpened(c, http.StateClosed)
+	if spoke {
+		p.giveBack(c)
+	} else {
+		p.end(c)
 	}
+}
+
+func (p *Proxy) giveBack(c *parkable) {
+	if c.step.Store(serving); !c.back.give(c) {
+		p.end(c)
+	}
+}
+
+// end closes a connection that no server holds.
+func (p *Proxy) end(c *parkable) {
+	c.Conn.Close()
+	p.callers.watch(c, http.StateClosed)
+	p.watchOpened(c, http.StateClosed)
 }
 
 func negotiatedHTTP2(conn net.Conn) bool {

@@ -44,12 +44,15 @@ func echoed(t *testing.T, replies *bufio.Reader, want string) (from string) {
 }
 
 func (r *rig) awaitParked(t *testing.T) {
-	require.Eventually(t, func() (found bool) {
-		for conn := range r.callers.open.Range {
-			found = found || conn.(*parkable).step.Load() == parked
-		}
-		return found
-	}, time.Minute, time.Millisecond)
+	require.Eventually(t, r.parked, time.Minute, time.Millisecond)
+}
+
+// parked reports whether a connection has been taken from its server.
+func (r *rig) parked() (found bool) {
+	for conn := range r.callers.open.Range {
+		found = found || conn.(*parkable).step.Load() == parked
+	}
+	return found
 }
 
 func TestAParkedConnectionCarriesOn(t *testing.T) {

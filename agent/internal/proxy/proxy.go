@@ -1,7 +1,8 @@
 // Package proxy is the agent's front door. Calls come in as proxy requests,
 // inside a CONNECT, or on redirected connections. Whatever turns out to be HTTP
 // that the agent may read is forwarded by one goproxy handler, on an
-// http.Server; everything else is tunnelled untouched.
+// http.Server; everything else is tunnelled untouched. A connection that has
+// carried an ordinary HTTP/1.1 request stays on a leaner path while more follow.
 package proxy
 
 import (
@@ -110,7 +111,7 @@ func New(options Options) *Proxy {
 
 func (p *Proxy) newServer(handler http.HandlerFunc) *http.Server {
 	return &http.Server{
-		Handler:                      noteProtocol(handler),
+		Handler:                      p.noteProtocol(handler),
 		MaxHeaderBytes:               p.options.Limits.HeaderBytes,
 		ReadHeaderTimeout:            p.options.Limits.Header,
 		IdleTimeout:                  p.options.Limits.Idle,

@@ -46,18 +46,18 @@ type rig struct {
 	front, transparent string
 }
 
-func listen(t *testing.T) net.Listener {
+func listen(t testing.TB) net.Listener {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
 	return listener
 }
 
-func newRig(t *testing.T, limits Limits, boundFor net.Addr) *rig {
+func newRig(t testing.TB, limits Limits, boundFor net.Addr) *rig {
 	return newRigIn(t, t.TempDir(), limits, boundFor)
 }
 
-func newRigIn(t *testing.T, dir string, limits Limits, boundFor net.Addr) *rig {
+func newRigIn(t testing.TB, dir string, limits Limits, boundFor net.Addr) *rig {
 	pol, err := policy.Parse("test.yaml", []byte("version: 1\napis: [{name: crm, match: ['https://localhost:*/*']}]"), nil)
 	require.NoError(t, err)
 	authority, err := certs.Open(certs.Options{Dir: dir})
