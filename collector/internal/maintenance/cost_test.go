@@ -35,7 +35,7 @@ func remember(r *retrytest.Rig, n int) {
 	require.NoError(r.T, r.Ledger.CompactOwed(r.T.Context(), 0)) // as it would have been meanwhile
 	require.NoError(r.T, r.Archive.CompactUndelivered(r.T.Context(), 0))
 	require.NoError(r.T, r.DB.Exec(r.T.Context(), "TRUNCATE TABLE sign_marks")) // which expire an hour after they are traced
-	for _, insert := range []string{ // a year of trouble, traced and summed
+	for _, insert := range []string{                                            // a year of trouble, traced and summed
 		`signs (api, minute, troubled) SELECT 'crm', toStartOfMinute(now() - 86400 - 600 * number), true`,
 		`outage_hours (api, hour) SELECT 'crm', toStartOfHour(now() - 86400 - 600 * number)`,
 		`rollup_spans (api, seconds, start) SELECT 'crm', 3600, toStartOfHour(now() - 86400 - 600 * number)`,
@@ -54,14 +54,18 @@ func idleMinute(r *retrytest.Rig, m *Maintenance) uint64 {
 		require.NoError(r.T, d.pass(r.T.Context()), d.name)
 	}
 	const step = reconcileEvery
+	byDuty := map[string]uint64{}
 	for elapsed := step; elapsed <= time.Minute; elapsed += step {
 		r.Skip(step)
 		for _, d := range duties {
 			if elapsed%d.every < step {
+				before := rows.Load()
 				require.NoError(r.T, d.pass(counted), d.name)
+				byDuty[d.name] += rows.Load() - before
 			}
 		}
 	}
+	r.T.Log("rows read:", byDuty)
 	return rows.Load()
 }
 

@@ -51,6 +51,7 @@ func (u *Usage) Add(other *Usage) {
 
 // UsageQuery selects attempts, and says how to group them.
 type UsageQuery struct {
+	Scope                                  *Scope
 	By                                     []Dimension
 	API, Owner, Workload, Method, Endpoint string
 	Labels                                 map[string]string // an empty value selects calls without that label

@@ -28,11 +28,7 @@ var steps = []time.Duration{
 // period lies between 1970 and now.
 type period struct{ from, to time.Time }
 
-// readPeriod is read for a viewer, over a period that by default has the given length and ends now.
-func readPeriod[T any](ctx context.Context, s *Service, since, until time.Time, length time.Duration, query func(context.Context, period) (T, error)) (T, error) {
-	return read(ctx, s, model.Viewer, during(since, until, length, query))
-}
-
+// during gives a query its period, which by default has the given length and ends now.
 func during[T any](since, until time.Time, length time.Duration, query func(context.Context, period) (T, error)) func(context.Context) (T, error) {
 	return func(ctx context.Context) (T, error) {
 		clamp := func(t, latest time.Time) time.Time {

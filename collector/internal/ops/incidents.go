@@ -25,7 +25,7 @@ const (
 
 // Incidents lists those that touch a period, newest first. An empty api is every API.
 func (s *Service) Incidents(ctx context.Context, api string, since, until time.Time, page wire.Page) (wire.List[wire.Incident], error) {
-	return readPeriod(ctx, s, since, until, IncidentsPeriod, func(ctx context.Context, p period) (wire.List[wire.Incident], error) {
+	return readFigures(ctx, s, since, until, IncidentsPeriod, func(ctx context.Context, p period) (wire.List[wire.Incident], error) {
 		if api != "" {
 			if err := s.checkKnown(ctx, api); err != nil {
 				return wire.List[wire.Incident]{}, err
@@ -52,9 +52,9 @@ func showIncident(i model.Incident) wire.Incident {
 	return shown
 }
 
-// Incident tells one incident's story.
+// Incident tells one incident's story. People's acts and the alerts are left out for another owner's API.
 func (s *Service) Incident(ctx context.Context, id uuid.UUID) (wire.IncidentDetail, error) {
-	return read(ctx, s, model.Viewer, func(ctx context.Context) (wire.IncidentDetail, error) {
+	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, scope *model.Scope) (wire.IncidentDetail, error) {
 		incident, err := s.o.Archive.Incident(ctx, id)
 		if err != nil {
 			return wire.IncidentDetail{}, err
@@ -79,9 +79,13 @@ func (s *Service) Incident(ctx context.Context, id uuid.UUID) (wire.IncidentDeta
 			return err
 		})
 		err = queries.Wait()
+		truncated := len(outages) == maxMoments || len(moments) == maxMoments
+		if !scope.HasAPI(api) {
+			moments = slices.DeleteFunc(moments, func(m model.Moment) bool { return m.Kind != model.MomentBreaker && m.Kind != model.MomentHealth })
+		}
 		return wire.IncidentDetail{
 			Incident: showIncident(*incident), Waiting: recovery.Waiting, Timeline: tell(outages, moments, recovery),
-			Truncated: len(outages) == maxMoments || len(moments) == maxMoments,
+			Truncated: truncated,
 		}, err
 	})
 }

@@ -50,7 +50,7 @@ func readShared[T any](ctx context.Context, s *Service, query func(context.Conte
 	return readOwn(ctx, s, model.Viewer, func(ctx context.Context, _ *model.Scope) (T, error) { return query(ctx) })
 }
 
-// readFigures is readPeriod for such a query.
+// readFigures is readShared over a period.
 func readFigures[T any](ctx context.Context, s *Service, since, until time.Time, length time.Duration, query func(context.Context, period) (T, error)) (T, error) {
 	return readShared(ctx, s, during(since, until, length, query))
 }

@@ -18,9 +18,9 @@ const (
 	byMinuteWithin = 6*time.Hour + time.Minute
 )
 
-// Usage groups the calls of a period, by default the last day.
+// Usage groups the calls of a period, by default the last day. Labels and fields can name people, so it keeps to the caller's owners.
 func (s *Service) Usage(ctx context.Context, q wire.UsageQuery) (wire.Usage, error) {
-	return readPeriod(ctx, s, q.Since, q.Until, day, func(ctx context.Context, p period) (wire.Usage, error) {
+	return readFigures(ctx, s, q.Since, q.Until, day, func(ctx context.Context, p period) (wire.Usage, error) {
 		query, by, err := s.usageQuery(ctx, q, p)
 		if err != nil {
 			return wire.Usage{}, err
@@ -49,6 +49,9 @@ func (s *Service) usageQuery(ctx context.Context, q wire.UsageQuery, p period) (
 	// The rollup outlasts the calls, which are all that spell knows of, so a name that it does not know may still be right.
 	if query.API, err = s.spell(ctx, model.NameAPI, f.API); err != nil {
 		query.API = f.API
+	}
+	if query.Scope, err = s.confine(s.reach(ctx, model.Viewer), wire.CallFilter{API: query.API, Owner: query.Owner}); err != nil {
+		return query, nil, err
 	}
 	step := time.Hour
 	if query.ByMinute = time.Since(p.from) <= byMinuteWithin; query.ByMinute {

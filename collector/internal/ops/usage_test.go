@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/uuid"
 	"github.com/stretchr/testify/require"
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
@@ -111,12 +112,15 @@ func TestErasureAndRetentionReachTheUsageRollup(t *testing.T) {
 	require.NoError(t, f.o.Archive.RetainCalls(t.Context(), now.Add(-24*time.Hour)))
 	require.Zero(t, f.count(t, "usage_by_minute WHERE period < now() - INTERVAL 2 DAY"))
 
-	store, holds := erasure.New(f.sql), func(text string) bool { return strings.Contains(text, "77123") }
-	texts, _, err := store.CountTexts(t.Context(), holds)
+	store, holds := erasure.New(f.sql), func(text string, _ uuid.UUID) bool { return strings.Contains(text, "77123") }
+	removed, err := store.RemoveTexts(t.Context(), &model.Scope{Owners: []string{"another"}}, holds)
+	require.NoError(t, err)
+	require.False(t, removed, "an owner's erasure leaves other owners' usage alone")
+	texts, _, err := store.CountTexts(t.Context(), nil, holds)
 	require.NoError(t, err)
 	require.EqualValues(t, 5, texts)
 	for _, want := range []bool{true, false} {
-		removed, err := store.RemoveTexts(t.Context(), holds)
+		removed, err := store.RemoveTexts(t.Context(), nil, holds)
 		require.NoError(t, err)
 		require.Equal(t, want, removed)
 	}

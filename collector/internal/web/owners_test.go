@@ -17,6 +17,7 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/auth"
 	"github.com/outrigger-io/outrigger/collector/internal/model"
 	"github.com/outrigger-io/outrigger/collector/internal/store/admin"
+	"github.com/outrigger-io/outrigger/collector/internal/store/archive"
 	"github.com/outrigger-io/outrigger/collector/internal/web"
 )
 
@@ -30,11 +31,23 @@ func (w *world) furnish(owner, mark string) (person, *strings.Replacer) {
 	erasure := p.make("/erasures", fmt.Sprintf(`{"value": "nobody@example.com", "dry_run": true, "note": %q}`, mark))
 	p.make("/tokens", fmt.Sprintf(`{"name": "%s-token", "owners": [%q]}`, mark, owner))
 	p.make("/tokens", fmt.Sprintf(`{"name": "%s-spare", "owners": [%[1]q]}`, owner))
-	p.make("/apis/"+api+"/pause", fmt.Sprintf(`{"partition": "%s-account"}`, mark))
+	p.make("/apis/"+api+"/pause", fmt.Sprintf(`{"partition": "%s-account", "note": %[1]q}`, mark))
+	require.Eventually(w.t, func() bool {
+		return w.value("SELECT toString(count()) FROM usage_hours WHERE api = '"+api+"'") != "0"
+	}, time.Minute, 50*time.Millisecond)
 	return p, strings.NewReplacer(
-		"/calls/{id}", "/calls/"+id, "/erasures/{id}", "/erasures/"+erasure.ID, "{id}", bulk.ID, "/tokens/{name}", "/tokens/"+owner+"-spare",
+		"/incidents/{id}", "/incidents/"+w.incident(api, owner), "/calls/{id}", "/calls/"+id, "/erasures/{id}", "/erasures/"+erasure.ID, "{id}", bulk.ID, "/tokens/{name}", "/tokens/"+owner+"-spare",
 		"{name}", api, "{api}", api, "{owner}", owner, "{call}", id, "{preview}", preview.ID, "{act}", "pause", "{$}", "",
 	)
+}
+
+// incident stores an outage of a moment ago, which no later tracing replaces.
+func (w *world) incident(api, owner string) string {
+	began := model.Milli(time.Now().Add(-10 * time.Minute).Truncate(time.Minute).UnixMilli())
+	part := model.OutagePart{Began: began, Through: began + 5000, Lapses: began + 5000}
+	hour := archive.TracedHour{API: api, Owner: owner, Hour: began - began%3_600_000, Parts: []model.OutagePart{part}}
+	require.NoError(w.t, archive.New(w.db).PutOutages(w.t.Context(), time.Now().Add(time.Hour), []archive.TracedHour{hour}))
+	return w.value("SELECT toString(id) FROM incidents WHERE api = '" + api + "'")
 }
 
 func (w *world) served() (rest []string) {
@@ -67,7 +80,7 @@ func TestEveryRouteKeepsToItsOwners(t *testing.T) {
 		if route == "/" {
 			route = "GET /nowhere"
 		}
-		status, answer := red.send(things.Replace(route+"?"+p.query), things.Replace(p.body))
+		status, answer := red.send(things.Replace(route+"?"+strings.Trim(p.query+"&"+p.always, "&")), things.Replace(p.body))
 		assert.NotContains(t, answer, "THEIRS", route)
 		assert.Less(t, status, http.StatusInternalServerError, "%s: %s", route, answer)
 		return status, answer

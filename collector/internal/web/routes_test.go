@@ -16,6 +16,7 @@ const (
 type probe struct {
 	rule        rule
 	query, body string
+	always      string // the part of the query that is no filter
 }
 
 // restRoutes has a line for each route under /api/v1. One that is new to ops is global until it uses ops/scope.go.
@@ -47,6 +48,9 @@ var restRoutes = map[string]probe{
 	"POST /apis/{name}/pause":     {rule: aimed},
 	"POST /apis/{name}/resume":    {rule: aimed},
 	"GET /unlisted":               {rule: shared},
+	"GET /incidents":              {rule: shared},
+	"GET /incidents/{id}":         {rule: shared},
+	"GET /usage":                  {rule: filtered, query: "api={api}", always: "by=label:customer"},
 	"GET /report":                 {rule: shared},
 	"GET /agents":                 {rule: shared},
 	"GET /suggestions":            {rule: shared},
@@ -75,6 +79,9 @@ var consoleRoutes = map[string]probe{
 	"/":                                  {rule: shared},
 	"GET /{$}":                           {rule: shared, query: "apis=all"},
 	"GET /agents":                        {rule: shared},
+	"GET /incidents":                     {rule: shared},
+	"GET /incidents/{id}":                {rule: shared},
+	"GET /usage":                         {rule: filtered, query: "api={api}", always: "by=label:customer"},
 	"GET /suggest":                       {rule: shared},
 	"GET /apis/{name}":                   {rule: shared},
 	"POST /apis/{name}/pause":            {rule: aimed},

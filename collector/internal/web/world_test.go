@@ -145,6 +145,7 @@ func (w *world) failed(api, owner, mark string) string {
 	row := model.Row{Workload: "shop", Owner: owner, Record: call.Record{
 		Kind: call.KindLive, ID: id, API: api, Unlisted: owner == "", Start: call.CreatedAt(id), Method: "POST", URL: "http://127.0.0.1:1" + target,
 		Status: 422, Outcome: call.Permanent, Cause: call.CauseStatus, Reason: call.ReasonManualMode, Partition: call.Partition(mark + "-account"),
+		Labels:   call.Pairs("customer=" + mark + "\n"),
 		Request:  call.Message{ContentType: "application/json", Body: []byte(body), Size: int64(len(body))},
 		Response: call.Message{Body: []byte(mark + "-reply")},
 	}}

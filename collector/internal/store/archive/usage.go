@@ -25,7 +25,8 @@ func (t *texts) add(text string) string {
 
 // Usage adds up the rollup in groups, those with the most attempts first.
 func (a *Archive) Usage(ctx context.Context, q model.UsageQuery) ([]model.UsageGroup, error) {
-	var args texts
+	scoped := store.Scoped{Scope: q.Scope}
+	args := texts(scoped.Args())
 	column := func(d model.Dimension) string {
 		if d.Kind == model.ByLabel || d.Kind == model.ByField {
 			return string(d.Kind) + "s[" + args.add(d.Name) + "]"
@@ -37,7 +38,7 @@ func (a *Archive) Usage(ctx context.Context, q model.UsageQuery) ([]model.UsageG
 		groups[i] = column(d)
 		values[i] = "toString(" + groups[i] + ")"
 	}
-	where := "period >= toDateTime({since:UInt32}) AND period < toDateTime({until:UInt32})"
+	where := "period >= toDateTime({since:UInt32}) AND period < toDateTime({until:UInt32}) AND " + scoped.HasRecord()
 	for name, value := range map[string]string{"api": q.API, "owner": q.Owner, "workload": q.Workload, "method": q.Method, "endpoint": q.Endpoint} {
 		if value != "" {
 			where += " AND " + name + " = " + args.add(value)

@@ -31,7 +31,7 @@ func (s *Store) CountTexts(ctx context.Context, scope *model.Scope, holds Holds)
 		for column, rows := range found {
 			count, labelled = count+uint64(len(rows)), labelled || slices.Contains(t.labels, column)
 		}
-		hashes, err := s.findInUsage(ctx, t, holds)
+		hashes, err := s.findInUsage(ctx, scope, t, holds)
 		if err != nil {
 			return 0, false, err
 		}
@@ -56,9 +56,9 @@ func (s *Store) RemoveTexts(ctx context.Context, scope *model.Scope, holds Holds
 				removed = true
 			}
 		}
-		hashes, err := s.findInUsage(ctx, t, holds)
+		hashes, err := s.findInUsage(ctx, scope, t, holds)
 		if err == nil && len(hashes) > 0 {
-			removed, err = true, s.removeFromUsage(ctx, t, hashes)
+			removed, err = true, s.removeFromUsage(ctx, scope, t, hashes)
 		}
 		if err != nil {
 			return removed, err
