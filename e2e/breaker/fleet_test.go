@@ -76,18 +76,20 @@ func gauge(t testing.TB, base, prefix, label string) string {
 	return ""
 }
 
-const closed, halfOpen, open = "0", "1", "2"
+const closed, open = "0", "2"
 
 func (f *fleet) state(t testing.TB, agent int, a api) string {
 	return gauge(t, f.agents[agent].Admin, "outrigger_agent_breaker_state", fmt.Sprintf("api=%q", a.name))
 }
 
+func (f *fleet) collectorState(t testing.TB, a api) string {
+	return gauge(t, f.collector.API, "outrigger_breaker_state", fmt.Sprintf("api=%q", a.name))
+}
+
 // agree waits until the collector and every agent show the state.
 func (f *fleet) agree(t testing.TB, a api, want string) {
 	t.Helper()
-	harness.Eventually(t, "the collector to show "+a.name+" in state "+want, func() bool {
-		return gauge(t, f.collector.API, "outrigger_breaker_state", fmt.Sprintf("api=%q", a.name)) == want
-	})
+	harness.Eventually(t, "the collector to show "+a.name+" in state "+want, func() bool { return f.collectorState(t, a) == want })
 	for i := range agents {
 		harness.Eventually(t, "the agents to agree on "+a.name, func() bool { return f.state(t, i, a) == want })
 	}

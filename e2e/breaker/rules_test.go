@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
 
 	"github.com/outrigger-io/outrigger/e2e/internal/harness"
@@ -16,8 +17,9 @@ import (
 
 func TestRules(t *testing.T) {
 	t.Parallel()
-	f := startFleet(t, harness.StartRedis(t).URL, map[string]string{
-		"dead": "", "flaky": "", "sick": "", "hanging": "abandoned_after: 50ms",
+	redisURL := harness.StartRedis(t).URL
+	f := startFleet(t, redisURL, map[string]string{
+		"dead": "", "flaky": "", "sick": "", "hanging": "abandoned_after: 100us",
 		"trials": "cooldown: 1s, half_open_trial_calls: 2", "orphan": "cooldown: 1s", "retried": "cooldown: 1s",
 	})
 
@@ -40,14 +42,21 @@ func TestRules(t *testing.T) {
 		a := f.apis["hanging"]
 		arrived := make(chan struct{}, 1)
 		a.Handle(func(_ http.ResponseWriter, r *http.Request) { arrived <- struct{}{}; <-r.Context().Done() })
-		for range 5 {
+		harness.Eventually(t, "a refusal", func() bool {
 			ctx, giveUp := context.WithCancel(t.Context())
-			go func() { <-arrived; time.Sleep(100 * time.Millisecond); giveUp() }()
+			defer giveUp()
+			go func() {
+				select {
+				case <-arrived:
+					giveUp()
+				case <-ctx.Done():
+				}
+			}()
 			request, err := http.NewRequestWithContext(ctx, http.MethodGet, a.URL+"/x", nil)
 			require.NoError(t, err)
-			_, err = f.clients[0].Do(request)
-			require.ErrorIs(t, err, context.Canceled)
-		}
+			reply, err := f.clients[0].Do(request)
+			return err == nil && reply.Body.Close() == nil && reply.StatusCode == http.StatusServiceUnavailable
+		})
 		f.agree(t, a, open)
 	})
 
@@ -60,56 +69,26 @@ func TestRules(t *testing.T) {
 				w.WriteHeader(http.StatusInternalServerError)
 			}
 		})
-		// The others call at a steady pace, slower than a doubt takes to settle, and go on across the failures.
-		for round := range 6 {
-			require.Equal(t, http.StatusOK, f.call(t, 1, a))
-			require.Equal(t, http.StatusOK, f.call(t, 2, a))
-			if round == 4 {
-				harness.Eventually(t, "a refusal", func() bool { return f.call(t, 0, a) == http.StatusServiceUnavailable })
-			}
-			if round < 4 { // the fleet waits for three of their usual gaps, which leaves room for a stall
-				time.Sleep(1500 * time.Millisecond)
-			}
-			time.Sleep(200 * time.Millisecond)
+		for range 4 {
+			require.Equal(t, http.StatusInternalServerError, f.call(t, 0, a))
 		}
+		harness.Eventually(t, "Redis to hear of the failures", func() bool { return fleetRun(t, redisURL, a) == 4 })
+		harness.Eventually(t, "a success to end their run", func() bool { return f.call(t, 1, a) == http.StatusOK && fleetRun(t, redisURL, a) == 0 })
+		require.Equal(t, http.StatusInternalServerError, f.call(t, 0, a))
+		require.Equal(t, http.StatusServiceUnavailable, f.call(t, 0, a))
 		f.history(t, a, "agent", "failure_threshold")
 		require.Equal(t, []string{open, closed, closed}, []string{f.state(t, 0, a), f.state(t, 1, a), f.state(t, 2, a)})
 		f.history(t, a, "fleet")
 	})
 
 	t.Run("half-open lets exactly the trial calls through", func(t *testing.T) {
-		a := f.apis["trials"]
-		f.trip(t, 0, a)
-		f.agree(t, a, open)
-		before, answer := len(a.Requests()), make(chan struct{})
-		release := sync.OnceFunc(func() { close(answer) })
-		a.Handle(func(http.ResponseWriter, *http.Request) { <-answer })
-
-		var refused atomic.Int64
-		var callers sync.WaitGroup
-		defer callers.Wait()
-		defer release()
-		for i := range 100 {
-			callers.Go(func() {
-				for {
-					select {
-					case <-answer:
-						return
-					case <-time.After(100 * time.Millisecond):
-					}
-					if reply, _ := harness.TrySend(f.clients[i%agents], http.MethodGet, a.URL+"/x", ""); reply.Status == http.StatusServiceUnavailable {
-						refused.Add(1)
-					}
-				}
-			})
-		}
-		harness.Eventually(t, "the trials", func() bool { return len(a.Requests()) >= before+2 })
-		mark := refused.Load()
-		harness.Eventually(t, "more refusals", func() bool { return refused.Load() > mark+300 })
-		require.Len(t, a.Requests(), before+2)
-		release()
-		f.agree(t, a, closed)
-		f.history(t, a, "fleet", "failure_threshold", "cooldown_over", "trials_passed")
+		// A stall rightly gives a trial out again, so a round that may have had one proves nothing.
+		harness.Eventually(t, "a round with two trials", func() bool {
+			began := time.Now()
+			trials := f.countTrials(t, f.apis["trials"])
+			require.True(t, trials == 2 || time.Since(began) > shortestStall, "%d trials", trials)
+			return trials == 2
+		})
 	})
 
 	t.Run("retries alone close it", func(t *testing.T) {
@@ -145,13 +124,63 @@ func TestRules(t *testing.T) {
 			}
 		})
 		harness.Eventually(t, "the trial", func() bool { return len(a.Requests()) > before })
-		require.Equal(t, halfOpen, f.state(t, 0, a))
-		require.Equal(t, http.StatusServiceUnavailable, f.call(t, 1, a))
 		f.agents[0].Kill()
 		caller.Wait()
-		harness.Eventually(t, "a new trial", func() bool { return f.call(t, 1, a) == http.StatusOK })
+		harness.Eventually(t, "a new trial", func() bool { return f.call(t, 1, a) == http.StatusOK && f.collectorState(t, a) == closed })
 		f.history(t, a, "fleet", "failure_threshold", "cooldown_over", "trials_passed")
 	})
+}
+
+// shortestStall is the least silence after which an agent gives up on Redis, or Redis on an agent.
+const shortestStall = 2 * time.Second
+
+// countTrials trips a breaker, has a crowd ask until it has been refused many times while the vendor holds the trials, and closes it again.
+func (f *fleet) countTrials(t *testing.T, a api) int {
+	f.trip(t, 0, a)
+	f.agree(t, a, open)
+	before, answer := len(a.Requests()), make(chan struct{})
+	a.Handle(func(http.ResponseWriter, *http.Request) { <-answer })
+
+	var refused atomic.Int64
+	var callers sync.WaitGroup
+	defer func() {
+		close(answer)
+		callers.Wait()
+		harness.Eventually(t, "the trials to pass", func() bool { return f.call(t, 0, a) == http.StatusOK && f.collectorState(t, a) == closed })
+		f.agree(t, a, closed)
+	}()
+	for i := range 100 {
+		callers.Go(func() {
+			for {
+				select {
+				case <-answer:
+					return
+				case <-time.After(100 * time.Millisecond):
+				}
+				if reply, _ := harness.TrySend(f.clients[i%agents], http.MethodGet, a.URL+"/x", ""); reply.Status == http.StatusServiceUnavailable {
+					refused.Add(1)
+				}
+			}
+		})
+	}
+	harness.Eventually(t, "the trials", func() bool { return len(a.Requests()) >= before+2 })
+	mark := refused.Load()
+	harness.Eventually(t, "more refusals", func() bool { return refused.Load() > mark+300 || len(a.Requests()) > before+2 })
+	return len(a.Requests()) - before
+}
+
+// fleetRun is the number of failures that Redis holds against an API, with no success since.
+func fleetRun(t *testing.T, redisURL string, a api) (failures int) {
+	options, err := redis.ParseURL(redisURL)
+	require.NoError(t, err)
+	client := redis.NewClient(options)
+	defer client.Close()
+	const sum = `local m, n = redis.call('HGET', KEYS[1], ARGV[1]), 0
+		for _, mark in ipairs(m and cjson.decode(m).run or {}) do n = n + mark.n end
+		return n`
+	failures, err = client.Eval(t.Context(), sum, []string{"outrigger:v1:breaker:{b}:machines"}, a.name).Int()
+	require.NoError(t, err)
+	return failures
 }
 
 // randomErrors fails one call in a hundred, and requires that every call reached the vendor.

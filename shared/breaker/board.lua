@@ -11,6 +11,7 @@ local epoch, born, overrides = head[1], tonumber(head[2]), tonumber(head[4])
 -- A board has a version, and a ring of its latest changes.
 local apis = {views = BOARD, counter = '#version', version = tonumber(head[3]), ring = API_CHANGES, slots = 256}
 local partitions = {views = PARTITIONS, counter = '#partitions', version = tonumber(head[5]), ring = PARTITION_CHANGES, slots = 4096}
+-- news wakes the followers. It is a change that they can take as it is, or true if they must read.
 local news = false
 if not (epoch and born and apis.version and overrides) then
   epoch, born, apis.version, overrides, partitions.version, news = request.fresh, now, 0, 0, nil, true
@@ -55,6 +56,14 @@ local function load(name, partition_key)
   return {name = name, m = m, shown = shown, board = partitions, key = partition_key}
 end
 
+-- Returns the stamp, name and view of a change, or 0 if the ring has lost it or never had it.
+local function change(board, version)
+  local text = redis.call('HGET', board.ring, tostring(version % board.slots)) or ''
+  local found, stamp, name, shown = string.match(text, '^(%d+)\n(%d+)\n([^\n]*)\n(.*)$')
+  if found and tonumber(found) == version then return tonumber(stamp), name, shown end
+  return 0
+end
+
 local function show(b, after)
   local board, text = b.board, cjson.encode(after)
   if b.key and quiet(after) then
@@ -81,9 +90,15 @@ local function save(b)
   end
   local changed = after.gen ~= before.gen or after.due ~= before.due or after.taken ~= before.taken
   if changed or after.lapse ~= before.lapse then show(b, after) end
-  news = news or changed and (not b.key or before.state == 'closed' or after.state == 'closed')
+  if changed and not b.key and not news then
+    local last = apis.version - 1
+    local from, to = {version = last, stamp = (change(apis, last))}, {version = apis.version, stamp = now}
+    news = {epoch = epoch, from = from, to = to, name = b.name, view = after}
+  elseif changed and (not b.key or before.state == 'closed' or after.state == 'closed') then
+    news = true
+  end
 end
 
 local function announce()
-  if news then redis.call('PUBLISH', request.channel, tostring(apis.version)) end
+  if news then redis.call('PUBLISH', request.channel, news == true and '' or cjson.encode(news)) end
 end

@@ -64,6 +64,42 @@ func (m *mover) pending() syncReply {
 	return reply
 }
 
+func TestAnAPIsChangeNeedsNoRead(t *testing.T) {
+	client, a, b := twoMovers(t)
+	subscription := client.Subscribe(t.Context(), channel)
+	defer subscription.Close()
+	_, err := subscription.Receive(t.Context())
+	require.NoError(t, err)
+	next := func() string {
+		message, err := subscription.ReceiveMessage(t.Context())
+		require.NoError(t, err)
+		return message.Payload
+	}
+	caughtUp := func(payload string) bool { b.conn.hear(payload); return b.conn.CatchUp() }
+	b.sync()
+	require.False(t, caughtUp(next()), "a new epoch")
+
+	for _, name := range []Name{"crm", "erp"} {
+		want := a.sync(trip(name)).View(name)
+		payload := next()
+		require.True(t, caughtUp(payload))
+		require.True(t, caughtUp(payload), "it is already known")
+		require.Equal(t, want, b.conn.board.View(name))
+		require.Zero(t, b.pending().APIs.Items)
+	}
+
+	a.sync(trip("missed"))
+	next()
+	a.sync(trip("later"))
+	require.False(t, caughtUp(next()), "one was missed")
+	for _, steps := range [][]Step{{trip("one"), trip("two")}, {trip(shop(1))}, {trip("three"), trip(shop(2))}} {
+		b.sync()
+		a.sync(steps...)
+		require.False(t, caughtUp(next()), steps)
+	}
+	require.False(t, caughtUp("7"), "an earlier release publishes only a version")
+}
+
 func TestAChangeTravelsAlone(t *testing.T) {
 	_, a, b := twoMovers(t)
 	a.tripMany(0, 300)

@@ -141,7 +141,7 @@ func (h *history) newRules() {
 }
 
 func (h *history) next(v View) (by string, s Step) {
-	h.now += pick[Millis](h, 0, 1, 1, 10, 10, 50, 100, 100, 700, -20)
+	h.now += pick[Millis](h, 0, 1, 1, 10, 10, 25, 50, 50, 700, -20)
 	if h.IntN(60) == 0 {
 		h.newRules()
 	}

@@ -21,6 +21,7 @@ type Conn struct {
 	mu      sync.Mutex
 	board   *Board
 	changes Changes
+	news    []news
 }
 
 // NewConn returns a Conn that gets no hints; Follow makes those that do.

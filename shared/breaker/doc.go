@@ -19,8 +19,9 @@
 // A partition's breaker has the same rules. Redis hears of one only when it has
 // failures, and shows it only while it is in doubt or not closed.
 //
-// Followers read changes, from a ring of the latest. One that the ring does not
-// lead up from is sent the whole board.
+// A lone change to an API's breaker is published whole. Followers read any other
+// from a ring of the latest, and one that the ring does not lead up from is sent
+// the whole board.
 //
 // Redis is authoritative for the fleet's state, and all its times are on Redis's
 // clock. A random epoch names each lifetime of its data.

@@ -77,11 +77,11 @@ func (c *Conn) listen(ctx context.Context, subscription *redis.PubSub) error {
 			return fmt.Errorf("listen for breaker changes: %w", err)
 		}
 		pinged = false
-		if _, pong := message.(*redis.Pong); !pong {
-			select {
-			case c.hints <- struct{}{}:
-			default:
-			}
+		switch message := message.(type) {
+		case *redis.Message:
+			c.hear(message.Payload)
+		case *redis.Subscription:
+			c.hear("")
 		}
 	}
 }

@@ -61,7 +61,7 @@ const (
 // These also stand at the top of rules.lua.
 const (
 	// Settle is how long a doubt must stand before the breaker opens.
-	Settle Millis = 100
+	Settle Millis = 50
 	// rejoinWait gives the other agents time to come back to Redis and object.
 	rejoinWait Millis = 700
 	// heavyTraffic is the successes in a window from which a run of failures may be chance.

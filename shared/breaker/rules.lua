@@ -1,6 +1,6 @@
 -- The breaker's rules. This mirrors window.go, machine.go and evidence.go, which
 -- give the reasons. Nothing here touches Redis: transitions are appended to `moved`.
-local SETTLE, REJOIN_WAIT, HEAVY_TRAFFIC, MAX_MARKS, BUCKETS = 100, 700, 100, 32, 10
+local SETTLE, REJOIN_WAIT, HEAVY_TRAFFIC, MAX_MARKS, BUCKETS = 50, 700, 100, 32, 10
 
 local function new_window(width, slot)
   return {width = width, slot = slot, ok = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0}, failed = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0}}

@@ -62,14 +62,6 @@ for _, step in ipairs(request.steps or {}) do
 end
 announce()
 
--- Returns the stamp, name and view of a change, or nothing if the ring has lost it or never had it.
-local function change(board, version)
-  local text = redis.call('HGET', board.ring, tostring(version % board.slots)) or ''
-  local found, stamp, name, shown = string.match(text, '^(%d+)\n(%d+)\n([^\n]*)\n(.*)$')
-  if found and tonumber(found) == version then return tonumber(stamp), name, shown end
-  return 0
-end
-
 -- Returns nil unless the ring leads all the way from what the caller knows.
 local function changes_since(board, known)
   local behind = board.version - known.version

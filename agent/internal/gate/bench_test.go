@@ -25,9 +25,10 @@ func BenchmarkClosed(b *testing.B) {
 }
 
 // BenchmarkFleet runs real gates, each with its own connections, on one Redis.
-// It counts Redis's commands, those inside scripts included, and then times a trip.
+// It counts Redis's commands, those inside scripts included, and then times a trip from the
+// last failure, and its spread from the moment that Redis opens the breaker.
 func BenchmarkFleet(b *testing.B) {
-	for _, size := range []struct{ agents, callsPerSecond int }{{3, 100}, {3, 5000}, {500, 0}, {500, 5000}} {
+	for _, size := range []struct{ agents, callsPerSecond int }{{3, 100}, {3, 5000}, {1000, 0}, {1000, 5000}} {
 		b.Run(fmt.Sprintf("agents=%d/calls_per_s=%d", size.agents, size.callsPerSecond), func(b *testing.B) {
 			url := testenv.Redis(b).URL
 			client := dial(b, url)
@@ -45,7 +46,7 @@ func BenchmarkFleet(b *testing.B) {
 			}
 			commandsAfter, scriptsAfter := commandCounts(b, client)
 
-			var trips []time.Duration
+			var trips, spreads []time.Duration
 			for b.Loop() {
 				time.Sleep(500 * time.Millisecond) // past the cooldown, and any expected success
 				for agents[0].fleetState() != breaker.Closed {
@@ -56,8 +57,11 @@ func BenchmarkFleet(b *testing.B) {
 				start := time.Now()
 				agree(b, breaker.Open, agents...)
 				trips = append(trips, time.Since(start))
+				board := agents[0].link.Load().board
+				spreads = append(spreads, (board.Clock.Now() - board.View("crm").Since).Duration())
 			}
 			slices.Sort(trips)
+			b.ReportMetric(float64(slices.Max(spreads).Milliseconds()), "max-spread-ms")
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(float64(commandsAfter-commands)/span.Seconds(), "commands/s")
 			b.ReportMetric(float64(scriptsAfter-scripts)/span.Seconds(), "round-trips/s")

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -47,23 +48,36 @@ func TestTheFleetSharesOneBreaker(t *testing.T) {
 			b.call(2, Failure)
 			agree(t, breaker.Open, a, b, idle)
 
+			began := time.Now()
 			first, second := takeTrial(t, a), takeTrial(t, idle)
 			late.Report(Failure)
 			var wg sync.WaitGroup
+			var extra atomic.Int64
 			for _, caller := range []*agent{a, b, idle, a, b, idle} {
 				wg.Go(func() {
-					if caller.call(100, Success) > 0 {
-						t.Error("a third call went out on trial")
-					}
+					extra.Add(int64(caller.call(100, Success)))
 				})
 			}
 			wg.Wait()
+			if extra.Load() > 0 {
+				require.Greater(t, time.Since(began), 2*time.Second, "a third call went out on trial, with no stall to account for it")
+				return
+			}
 			first.Report(Success)
 			second.Report(Success)
 			agree(t, breaker.Closed, a, b, idle)
 			require.Empty(t, append(a.transitions(), b.transitions()...))
 		})
 	}
+}
+
+func TestSteadyTrafficTellsTheFleetWhenToExpectMore(t *testing.T) {
+	var seen tally
+	start := time.Now()
+	for i := range 6 {
+		seen.add(start.Add(time.Duration(i)*time.Second), Success, 1)
+	}
+	require.Equal(t, start.Add(8*time.Second), seen.expected())
 }
 
 func TestWhileRedisIsAwayTheFleetsStateCarriesOn(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 
 // pace is the least time between two reports. It also lets a lone failure be
 // followed by a success, after which it is no longer urgent.
-const pace = 15 * time.Millisecond
+const pace = 10 * time.Millisecond
 
 type link struct {
 	conn  *breaker.Conn
@@ -82,13 +82,20 @@ func (g *Gate) unlink() (wasLinked bool) {
 func (g *Gate) session(ctx context.Context, conn *breaker.Conn) error {
 	timer := time.NewTimer(0)
 	defer timer.Stop()
-	var last time.Time
+	var last, due time.Time
 	for {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-timer.C:
 		case <-conn.Hints():
+			if conn.CatchUp() {
+				if wait := g.follow(conn, nil); wait < time.Until(due) {
+					due = time.Now().Add(wait)
+					timer.Reset(wait)
+				}
+				continue
+			}
 			time.Sleep(pace - time.Since(last))
 		case <-g.kicks:
 			time.Sleep(pace)
@@ -102,7 +109,7 @@ func (g *Gate) session(ctx context.Context, conn *breaker.Conn) error {
 		if err != nil {
 			return err
 		}
-		last = time.Now()
+		last, due = time.Now(), time.Now().Add(next)
 		timer.Reset(next)
 	}
 }
@@ -113,15 +120,21 @@ func (g *Gate) sync(ctx context.Context, conn *breaker.Conn) (time.Duration, err
 	if _, _, err := conn.Sync(ctx, report); err != nil {
 		return 0, err
 	}
+	next := g.follow(conn, sent)
+	if more {
+		next = min(next, pace)
+	}
+	return next, nil
+}
+
+// follow takes in the newest board and the verdicts that Redis has confirmed. It returns the time until a sync is needed.
+func (g *Gate) follow(conn *breaker.Conn, sent map[*circuit][]breaker.Verdict) time.Duration {
 	board, changes := conn.Changed()
 	if g.link.Swap(&link{conn, board}) == nil {
 		defer g.log.Info("breakers are shared with the fleet through Redis")
 	}
 
 	next := breaker.Reread
-	if more {
-		next = pace
-	}
 	g.eachOwing(func(c *circuit) {
 		c.confirm(sent[c])
 		if c.follow(board); c.family != nil {
@@ -136,7 +149,7 @@ func (g *Gate) sync(ctx context.Context, conn *breaker.Conn) (time.Duration, err
 			signal(g.kicks)
 		}
 	})
-	return next, nil
+	return next
 }
 
 // report takes what is owed to Redis, and says whose verdicts that has, and whether some partitions must wait for the next.
