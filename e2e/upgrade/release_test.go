@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -15,10 +16,14 @@ import (
 // released is the commit that users upgrade from.
 const released = "a4fa63d20550e89e910ad011b35da760d47a342f"
 
+var building sync.Mutex
+
 // buildRelease returns the directory of the released programs, which it builds from the repository's history once.
 func buildRelease(t *testing.T) string {
+	building.Lock()
+	defer building.Unlock()
 	root := harness.Root(t)
-	programs := filepath.Join(root, ".tools", "release-"+released[:7])
+	programs := filepath.Join(root, ".tools", "released-"+released[:7])
 	if _, err := os.Stat(programs); err == nil {
 		return programs
 	}
@@ -42,7 +47,7 @@ func buildRelease(t *testing.T) string {
 	require.NoError(t, err)
 	defer os.RemoveAll(built)
 	run(source, "go", "build", "-tags=grpcnotrace", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", built,
-		"./agent/cmd/outrigger-agent", "./collector/cmd/outrigger-collector")
+		"./agent/cmd/outrigger-agent", "./collector/cmd/outrigger-collector", "./plugins/cmd/outrigger-plugin-jq")
 	if err := os.Rename(built, programs); err != nil {
 		require.DirExists(t, programs, "%v", err) // another run came first
 	}

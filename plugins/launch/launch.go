@@ -81,7 +81,11 @@ func Start(ctx context.Context, spec Spec) (*Process, error) {
 		cmd := command(ctx, path, sockets, spec.Env)
 		client := newClient(cmd, spec.Output)
 		defer client.Kill() // by then the process has been killed, so this cannot hang on it
-		started <- p.connect(ctx, client, spec.Setup)
+		err := p.connect(ctx, client, spec.Setup)
+		if p.Needs.GetDirect() {
+			p.TransformClient = newDirect(ctx, p.TransformClient, filepath.Join(sockets, protocol.DirectSocket))
+		}
+		started <- err
 		<-ctx.Done()
 		if cmd.Process != nil {
 			_ = cmd.Cancel() // exec does not cancel a process that has ended, though its children may live

@@ -154,7 +154,12 @@ type Needs struct {
 	Unauthorized bool                   `protobuf:"varint,2,opt,name=unauthorized,proto3" json:"unauthorized,omitempty"` // call Unauthorized
 	// Nothing in this process depends on Setup.api, so it may also be given the calls
 	// of other APIs that have the same step. Call.api names each one's.
-	AnyApi        bool `protobuf:"varint,3,opt,name=any_api,json=anyApi,proto3" json:"any_api,omitempty"`
+	AnyApi bool `protobuf:"varint,3,opt,name=any_api,json=anyApi,proto3" json:"any_api,omitempty"`
+	// This process also listens on the socket "direct" in $PLUGIN_UNIX_SOCKET_DIR, which is
+	// quicker than gRPC. Each connection carries a Call, then its Answer, and so on, each
+	// after its length as a varint. A Call with a reply is for Response. Both methods must
+	// still be served over gRPC, which takes the calls that the agent has no connection for.
+	Direct        bool `protobuf:"varint,4,opt,name=direct,proto3" json:"direct,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -206,6 +211,13 @@ func (x *Needs) GetUnauthorized() bool {
 func (x *Needs) GetAnyApi() bool {
 	if x != nil {
 		return x.AnyApi
+	}
+	return false
+}
+
+func (x *Needs) GetDirect() bool {
+	if x != nil {
+		return x.Direct
 	}
 	return false
 }
@@ -525,6 +537,58 @@ func (x *Change) GetRefusal() string {
 	return ""
 }
 
+type Answer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Change        *Change                `protobuf:"bytes,1,opt,name=change,proto3" json:"change,omitempty"` // absent if the step failed
+	Error         string                 `protobuf:"bytes,2,opt,name=error,proto3" json:"error,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Answer) Reset() {
+	*x = Answer{}
+	mi := &file_transform_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Answer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Answer) ProtoMessage() {}
+
+func (x *Answer) ProtoReflect() protoreflect.Message {
+	mi := &file_transform_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Answer.ProtoReflect.Descriptor instead.
+func (*Answer) Descriptor() ([]byte, []int) {
+	return file_transform_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Answer) GetChange() *Change {
+	if x != nil {
+		return x.Change
+	}
+	return nil
+}
+
+func (x *Answer) GetError() string {
+	if x != nil {
+		return x.Error
+	}
+	return ""
+}
+
 type Rejection struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Secrets       [][]byte               `protobuf:"bytes,1,rep,name=secrets,proto3" json:"secrets,omitempty"` // those of this step's Change
@@ -534,7 +598,7 @@ type Rejection struct {
 
 func (x *Rejection) Reset() {
 	*x = Rejection{}
-	mi := &file_transform_proto_msgTypes[6]
+	mi := &file_transform_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -546,7 +610,7 @@ func (x *Rejection) String() string {
 func (*Rejection) ProtoMessage() {}
 
 func (x *Rejection) ProtoReflect() protoreflect.Message {
-	mi := &file_transform_proto_msgTypes[6]
+	mi := &file_transform_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -559,7 +623,7 @@ func (x *Rejection) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Rejection.ProtoReflect.Descriptor instead.
 func (*Rejection) Descriptor() ([]byte, []int) {
-	return file_transform_proto_rawDescGZIP(), []int{6}
+	return file_transform_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Rejection) GetSecrets() [][]byte {
@@ -577,7 +641,7 @@ type Noted struct {
 
 func (x *Noted) Reset() {
 	*x = Noted{}
-	mi := &file_transform_proto_msgTypes[7]
+	mi := &file_transform_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -589,7 +653,7 @@ func (x *Noted) String() string {
 func (*Noted) ProtoMessage() {}
 
 func (x *Noted) ProtoReflect() protoreflect.Message {
-	mi := &file_transform_proto_msgTypes[7]
+	mi := &file_transform_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -602,7 +666,7 @@ func (x *Noted) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Noted.ProtoReflect.Descriptor instead.
 func (*Noted) Descriptor() ([]byte, []int) {
-	return file_transform_proto_rawDescGZIP(), []int{7}
+	return file_transform_proto_rawDescGZIP(), []int{8}
 }
 
 var File_transform_proto protoreflect.FileDescriptor
@@ -614,11 +678,12 @@ const file_transform_proto_rawDesc = "" +
 	"\x03api\x18\x01 \x01(\tR\x03api\x12\x14\n" +
 	"\x05phase\x18\x02 \x01(\tR\x05phase\x12\x16\n" +
 	"\x06config\x18\x03 \x01(\fR\x06config\x12\x17\n" +
-	"\adry_run\x18\x04 \x01(\bR\x06dryRun\"z\n" +
+	"\adry_run\x18\x04 \x01(\bR\x06dryRun\"\x92\x01\n" +
 	"\x05Needs\x124\n" +
 	"\x04body\x18\x01 \x01(\x0e2 .outrigger.transform.v1.BodyFormR\x04body\x12\"\n" +
 	"\funauthorized\x18\x02 \x01(\bR\funauthorized\x12\x17\n" +
-	"\aany_api\x18\x03 \x01(\bR\x06anyApi\"2\n" +
+	"\aany_api\x18\x03 \x01(\bR\x06anyApi\x12\x16\n" +
+	"\x06direct\x18\x04 \x01(\bR\x06direct\"2\n" +
 	"\x06Header\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\fR\x05value\"\xac\x02\n" +
@@ -648,7 +713,10 @@ const file_transform_proto_rawDesc = "" +
 	"\asecrets\x18\x05 \x03(\fR\asecrets\x12\x18\n" +
 	"\arefusal\x18\x06 \x01(\tR\arefusalB\t\n" +
 	"\a_targetB\a\n" +
-	"\x05_body\"%\n" +
+	"\x05_body\"V\n" +
+	"\x06Answer\x126\n" +
+	"\x06change\x18\x01 \x01(\v2\x1e.outrigger.transform.v1.ChangeR\x06change\x12\x14\n" +
+	"\x05error\x18\x02 \x01(\tR\x05error\"%\n" +
 	"\tRejection\x12\x18\n" +
 	"\asecrets\x18\x01 \x03(\fR\asecrets\"\a\n" +
 	"\x05Noted*H\n" +
@@ -675,7 +743,7 @@ func file_transform_proto_rawDescGZIP() []byte {
 }
 
 var file_transform_proto_enumTypes = make([]protoimpl.EnumInfo, 1)
-var file_transform_proto_msgTypes = make([]protoimpl.MessageInfo, 8)
+var file_transform_proto_msgTypes = make([]protoimpl.MessageInfo, 9)
 var file_transform_proto_goTypes = []any{
 	(BodyForm)(0),     // 0: outrigger.transform.v1.BodyForm
 	(*Setup)(nil),     // 1: outrigger.transform.v1.Setup
@@ -684,28 +752,30 @@ var file_transform_proto_goTypes = []any{
 	(*Call)(nil),      // 4: outrigger.transform.v1.Call
 	(*Reply)(nil),     // 5: outrigger.transform.v1.Reply
 	(*Change)(nil),    // 6: outrigger.transform.v1.Change
-	(*Rejection)(nil), // 7: outrigger.transform.v1.Rejection
-	(*Noted)(nil),     // 8: outrigger.transform.v1.Noted
+	(*Answer)(nil),    // 7: outrigger.transform.v1.Answer
+	(*Rejection)(nil), // 8: outrigger.transform.v1.Rejection
+	(*Noted)(nil),     // 9: outrigger.transform.v1.Noted
 }
 var file_transform_proto_depIdxs = []int32{
-	0, // 0: outrigger.transform.v1.Needs.body:type_name -> outrigger.transform.v1.BodyForm
-	3, // 1: outrigger.transform.v1.Call.headers:type_name -> outrigger.transform.v1.Header
-	5, // 2: outrigger.transform.v1.Call.reply:type_name -> outrigger.transform.v1.Reply
-	3, // 3: outrigger.transform.v1.Reply.headers:type_name -> outrigger.transform.v1.Header
-	3, // 4: outrigger.transform.v1.Change.add_headers:type_name -> outrigger.transform.v1.Header
-	1, // 5: outrigger.transform.v1.Transform.Configure:input_type -> outrigger.transform.v1.Setup
-	4, // 6: outrigger.transform.v1.Transform.Request:input_type -> outrigger.transform.v1.Call
-	4, // 7: outrigger.transform.v1.Transform.Response:input_type -> outrigger.transform.v1.Call
-	7, // 8: outrigger.transform.v1.Transform.Unauthorized:input_type -> outrigger.transform.v1.Rejection
-	2, // 9: outrigger.transform.v1.Transform.Configure:output_type -> outrigger.transform.v1.Needs
-	6, // 10: outrigger.transform.v1.Transform.Request:output_type -> outrigger.transform.v1.Change
-	6, // 11: outrigger.transform.v1.Transform.Response:output_type -> outrigger.transform.v1.Change
-	8, // 12: outrigger.transform.v1.Transform.Unauthorized:output_type -> outrigger.transform.v1.Noted
-	9, // [9:13] is the sub-list for method output_type
-	5, // [5:9] is the sub-list for method input_type
-	5, // [5:5] is the sub-list for extension type_name
-	5, // [5:5] is the sub-list for extension extendee
-	0, // [0:5] is the sub-list for field type_name
+	0,  // 0: outrigger.transform.v1.Needs.body:type_name -> outrigger.transform.v1.BodyForm
+	3,  // 1: outrigger.transform.v1.Call.headers:type_name -> outrigger.transform.v1.Header
+	5,  // 2: outrigger.transform.v1.Call.reply:type_name -> outrigger.transform.v1.Reply
+	3,  // 3: outrigger.transform.v1.Reply.headers:type_name -> outrigger.transform.v1.Header
+	3,  // 4: outrigger.transform.v1.Change.add_headers:type_name -> outrigger.transform.v1.Header
+	6,  // 5: outrigger.transform.v1.Answer.change:type_name -> outrigger.transform.v1.Change
+	1,  // 6: outrigger.transform.v1.Transform.Configure:input_type -> outrigger.transform.v1.Setup
+	4,  // 7: outrigger.transform.v1.Transform.Request:input_type -> outrigger.transform.v1.Call
+	4,  // 8: outrigger.transform.v1.Transform.Response:input_type -> outrigger.transform.v1.Call
+	8,  // 9: outrigger.transform.v1.Transform.Unauthorized:input_type -> outrigger.transform.v1.Rejection
+	2,  // 10: outrigger.transform.v1.Transform.Configure:output_type -> outrigger.transform.v1.Needs
+	6,  // 11: outrigger.transform.v1.Transform.Request:output_type -> outrigger.transform.v1.Change
+	6,  // 12: outrigger.transform.v1.Transform.Response:output_type -> outrigger.transform.v1.Change
+	9,  // 13: outrigger.transform.v1.Transform.Unauthorized:output_type -> outrigger.transform.v1.Noted
+	10, // [10:14] is the sub-list for method output_type
+	6,  // [6:10] is the sub-list for method input_type
+	6,  // [6:6] is the sub-list for extension type_name
+	6,  // [6:6] is the sub-list for extension extendee
+	0,  // [0:6] is the sub-list for field type_name
 }
 
 func init() { file_transform_proto_init() }
@@ -720,7 +790,7 @@ func file_transform_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_transform_proto_rawDesc), len(file_transform_proto_rawDesc)),
 			NumEnums:      1,
-			NumMessages:   8,
+			NumMessages:   9,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -38,7 +38,7 @@ func Serve[T any, P interface {
 	go exitWithParent(os.Getppid())
 	plugin.Serve(&plugin.ServeConfig{
 		HandshakeConfig: protocol.Handshake,
-		Plugins:         plugin.PluginSet{protocol.Name: &protocol.Plugin{Service: NewServer(P(new(T)))}},
+		Plugins:         plugin.PluginSet{protocol.Name: &protocol.Plugin{Service: direct{NewServer(P(new(T)))}}},
 		Logger:          hclog.NewNullLogger(),
 		GRPCServer: func(options []grpc.ServerOption) *grpc.Server {
 			return grpc.NewServer(append(options,
