@@ -25,7 +25,7 @@ func TestExecOnAHost(t *testing.T) {
 	// Twice over, as when a script that was started this way does the same.
 	script := []string{"sh", "-c", `cat "$SSL_CERT_FILE"; echo "$https_proxy $no_proxy $1"; exit 7`, "sh", "--help"}
 	result := harness.Run(t, env, append(append(exec, exec...), script...)...)
-	require.Equal(t, "the user's\nthe agent's\nhttp://127.0.0.1:1 cache,db --help\n", result.Stdout)
+	require.Equal(t, "the user's\nthe agent's\nhttp://127.0.0.1:1 cache,db,169.254.169.254,169.254.170.2,169.254.170.23,metadata.google.internal --help\n", result.Stdout)
 	require.Equal(t, 7, result.Code)
 	require.Equal(t, 1, strings.Count(result.Stderr, "https_proxy now names the agent"))
 
