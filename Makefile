@@ -55,6 +55,8 @@ lint: ## Run the linters, and check that each module builds alone
 generate: ## Regenerate the checked-in generated files
 	@scripts/tools.sh generate
 	go generate $(foreach m,$(MODULES),./$m/...)
+	@$(MAKE) --no-print-directory build
+	OUTRIGGER_UPDATE_MANUAL=1 $(E2E) -run '^TestReference' $(sort $(dir $(shell grep -rl --include='*_test.go' 'func TestReference' $(MODULES:%=./%))))
 
 sdks: build test-tools ## Run the vendors' own SDKs through every scenario
 	GOWORK=off $(GO) -C e2e/sdks/testdata/go build -o $(CURDIR)/.tools/sdks-go .

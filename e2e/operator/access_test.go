@@ -43,7 +43,7 @@ func (s system) testRoutes(t *testing.T) {
 		"POST /restore/release": body{"id": noSuchID}, "POST /bulk-retries": body{}, "POST /bulk-cancels": body{},
 		"POST /tokens": body{"name": "x"}, "POST /apis/{name}/breaker": body{"state": "open"},
 	}
-	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]+ /.*?)` \\| (\\w+) \\|").FindAllStringSubmatch(repoFile(t, "docs/api.md"), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `([A-Z]+ /.*?)` \\| (\\w+) \\|").FindAllStringSubmatch(repoFile(t, "docs/reference/rest.md"), -1) {
 		documented = append(documented, row[1])
 		route, request := strings.NewReplacer("{id}", noSuchID, "{name}", "roles").Replace(row[1]), bodies[row[1]]
 		do[problem](t, harness.REST{API: s.API}, http.StatusUnauthorized, route, request)

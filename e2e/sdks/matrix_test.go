@@ -18,7 +18,7 @@ import (
 	"github.com/outrigger-io/outrigger/e2e/internal/harness"
 )
 
-// sdk is one row of the table in docs/clients.md.
+// sdk is one vendor's SDK in one language, and how it behaves.
 type sdk struct {
 	language, name string
 	vendor         vendor

@@ -9,6 +9,7 @@ import (
 
 // MaxShared is how many partitions' breakers Redis shows at once, over all APIs.
 // Past it, each agent's own copies do the work. It also stands at the top of board.lua.
+// Limit: open partitions that Redis shares, over all APIs. Past it, each agent's own copies do the work.
 const MaxShared = 20_000
 
 // Partitions is the partitions' breakers that are not closed, or are in doubt. It is too large

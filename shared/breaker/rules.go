@@ -40,22 +40,22 @@ func (s State) Level() int64 {
 type Reason string
 
 const (
-	ReasonThreshold    Reason = "failure_threshold"
-	ReasonRate         Reason = "failure_rate"
-	ReasonCooldownOver Reason = "cooldown_over"
-	ReasonTrialsPassed Reason = "trials_passed"
-	ReasonTrialFailed  Reason = "trial_failed"
+	ReasonThreshold    Reason = "failure_threshold" // that many failures came with no success since
+	ReasonRate         Reason = "failure_rate"      // that share of the window's calls failed
+	ReasonCooldownOver Reason = "cooldown_over"     // the first trial was given out
+	ReasonTrialsPassed Reason = "trials_passed"     // every trial succeeded
+	ReasonTrialFailed  Reason = "trial_failed"      // a trial failed
 
-	ReasonPartitionsFailing Reason = "partitions_failing" // of an API with partition_by only
-	ReasonForgotten         Reason = "forgotten"          // of a partition only
+	ReasonPartitionsFailing Reason = "partitions_failing" // most of the API's active partitions were failing
+	ReasonForgotten         Reason = "forgotten"          // nothing had tested an open partition for an hour past its cooldown
 
-	ReasonFleetTookOver Reason = "fleet_took_over" // of an agent's own copy only
+	ReasonFleetTookOver Reason = "fleet_took_over" // an agent's own copy was reset by a change of the fleet's
 
-	ReasonForced          Reason = "forced"
-	ReasonOverrideCleared Reason = "override_cleared"
-	ReasonOverrideExpired Reason = "override_expired"
-	ReasonRedisEmptied    Reason = "redis_emptied"
-	ReasonResync          Reason = "resync" // history was put right after a change that left no transition
+	ReasonForced          Reason = "forced"           // an admin held it open or closed
+	ReasonOverrideCleared Reason = "override_cleared" // an admin handed it back
+	ReasonOverrideExpired Reason = "override_expired" // the override's time ran out
+	ReasonRedisEmptied    Reason = "redis_emptied"    // Redis lost its data while it was open
+	ReasonResync          Reason = "resync"           // it changed with no transition: a failover lost writes, or the API was removed or its breaker disabled
 )
 
 // These also stand at the top of rules.lua.

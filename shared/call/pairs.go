@@ -13,8 +13,11 @@ import (
 
 // The bounds of a call's labels, and of its fields.
 const (
-	MaxPairs     = 16
-	MaxPairName  = 63  // bytes
+	// Limit: labels, or fields, of one call.
+	MaxPairs = 16
+	// Limit: letters, digits and "_-./" in the name of one.
+	MaxPairName = 63 // bytes
+	// Limit: bytes in its value.
 	MaxPairValue = 256 // bytes
 )
 

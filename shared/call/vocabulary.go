@@ -10,12 +10,12 @@ import "net/http"
 type Outcome string
 
 const (
-	Delivered    Outcome = "delivered"
-	NotSent      Outcome = "not_sent"
-	Transient    Outcome = "transient"
-	Unknown      Outcome = "unknown"
-	Unauthorized Outcome = "unauthorized"
-	Permanent    Outcome = "permanent"
+	Delivered    Outcome = "delivered"    // the API took it; by default, a status under 400
+	NotSent      Outcome = "not_sent"     // it never reached the API: a refusal by the agent, or a failure of DNS, connecting, TLS or a transform
+	Transient    Outcome = "transient"    // the API did not apply it, and may later; by default 408, 425, 429 and 503
+	Unknown      Outcome = "unknown"      // the API may have applied it: a timeout or reset after sending, any other 5xx, or an agent lost meanwhile
+	Unauthorized Outcome = "unauthorized" // a 401. A live call is not retried, and a retry waits for new credentials
+	Permanent    Outcome = "permanent"    // the API would refuse it again; by default, any other 4xx
 )
 
 // Outcomes lists every outcome.
@@ -48,12 +48,12 @@ func TripsBreaker(status int) bool {
 type State string
 
 const (
-	Success   State = "success"
-	Retrying  State = "retrying"
-	Failed    State = "failed"
-	MaxedOut  State = "maxed_out"
-	Skipped   State = "skipped"
-	Cancelled State = "cancelled"
+	Success   State = "success"   // delivered, at once or by a retry
+	Retrying  State = "retrying"  // owed a retry
+	Failed    State = "failed"    // ended undelivered
+	MaxedOut  State = "maxed_out" // ended undelivered, at retry.max_retries or retry.max_age
+	Skipped   State = "skipped"   // a breaker refused it, and it was promised no retry
+	Cancelled State = "cancelled" // given up, dismissed, edited, erased, or a duplicate
 )
 
 // States lists every state.
@@ -63,23 +63,23 @@ var States = []State{Success, Retrying, Failed, MaxedOut, Skipped, Cancelled}
 type Cause string
 
 const (
-	CauseStatus        Cause = "status" // the API answered, and the answer was not a delivery
-	CauseBreakerOpen   Cause = "breaker_open"
-	CauseForcedOpen    Cause = "forced_open" // a person holds the breaker open
-	CauseDNS           Cause = "dns"
-	CauseConnect       Cause = "connect"
-	CauseTLS           Cause = "tls"
-	CauseTimeout       Cause = "timeout"
-	CauseReset         Cause = "reset"
-	CauseCutBody       Cause = "cut_body"   // also set on a write that stays delivered
-	CauseRedirected    Cause = "redirected" // a retry was sent elsewhere, and could not follow
-	CauseCallerLeft    Cause = "caller_left"
-	CauseTransform     Cause = "transform"
-	CauseAgentLost     Cause = "agent_lost"
-	CauseUnsealable    Cause = "unsealable"
-	CauseErrandExpired Cause = "order_expired"
+	CauseStatus        Cause = "status"           // the API answered, and the answer was not a delivery
+	CauseBreakerOpen   Cause = "breaker_open"     // a tripped breaker refused it
+	CauseForcedOpen    Cause = "forced_open"      // a person holds the breaker open
+	CauseDNS           Cause = "dns"              // the API's name did not resolve
+	CauseConnect       Cause = "connect"          // no connection could be made
+	CauseTLS           Cause = "tls"              // the handshake with the API failed
+	CauseTimeout       Cause = "timeout"          // the reply did not come in time
+	CauseReset         Cause = "reset"            // the connection broke, or the reply was not HTTP
+	CauseCutBody       Cause = "cut_body"         // the reply was cut off. A write stays delivered, since the API took it
+	CauseRedirected    Cause = "redirected"       // a retry was sent elsewhere, and could not follow
+	CauseCallerLeft    Cause = "caller_left"      // the application hung up
+	CauseTransform     Cause = "transform"        // a plugin failed or refused it
+	CauseAgentLost     Cause = "agent_lost"       // its agent never reported the attempt
+	CauseUnsealable    Cause = "unsealable"       // the sealed request did not open
+	CauseErrandExpired Cause = "order_expired"    // the agent got the errand too late to start it
 	CauseSameLogin     Cause = "same_credentials" // the API has already refused these credentials
-	CauseAgentBusy     Cause = "agent_busy"       // draining, full, or without this API in its policy
+	CauseAgentBusy     Cause = "agent_busy"       // the agent is stopping, full, or without this API in its policy
 	CauseDuplicate     Cause = "duplicate"        // a twin, held back
 	CauseReplayed      Cause = "replayed"         // a twin, answered with the reply to its delivered first
 	CauseOvertaken     Cause = "overtaken"        // the agent knows of a newer write to the resource
@@ -139,11 +139,11 @@ const (
 
 // Headers that the application sees or sends.
 const (
-	HeaderCallID      = "Outrigger-Call-Id"
-	HeaderRetry       = "Outrigger-Retry"
-	HeaderDuplicateOf = "Outrigger-Duplicate-Of"
-	HeaderLabels      = "Outrigger-Labels"
-	HeaderResult      = "Outrigger-Result"
+	HeaderCallID      = "Outrigger-Call-Id"      // the id of the call, on the reply to every recorded one
+	HeaderRetry       = "Outrigger-Retry"        // on a failed reply, "scheduled" if Outrigger owns delivery, else "none". On a request, "none" opts out of automatic retries
+	HeaderDuplicateOf = "Outrigger-Duplicate-Of" // on the reply to a twin, the id of the call that it repeats
+	HeaderLabels      = "Outrigger-Labels"       // on a request, its labels, as in "team=search,version=v41". It is not forwarded
+	HeaderResult      = "Outrigger-Result"       // on the reply to a promised call or its twin, the URL that says what became of it
 )
 
 // Redacted stands in a record wherever a secret was.

@@ -14,9 +14,11 @@ import (
 
 // A body past one of these limits is opaque: nothing is known of its fields.
 const (
+	// Limit: a PATCH whose fields are read, to tell what it supersedes.
 	maxDocument = 64 << 10
-	maxFields   = 64
-	maxDepth    = 8
+	// Limit: its fields.
+	maxFields = 64
+	maxDepth  = 8
 )
 
 // member is a top-level field of a JSON object or a form.

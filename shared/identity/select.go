@@ -17,8 +17,10 @@ import (
 
 const (
 	// SelectedBody is how much of a body a json: selector sees.
+	// Limit: how much of a body a json: selector sees.
 	SelectedBody = 64 << 10
 
+	// Limit: bytes in a partition's name, past which it is named by a hash.
 	longestLabel = 128
 	hashedLabel  = "h:"
 )

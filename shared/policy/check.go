@@ -7,6 +7,7 @@ import (
 )
 
 // maxPatterns bounds match and bypass together, which are checked pair by pair.
+// Limit: patterns in a policy.
 const maxPatterns = 5000
 
 // orderBackoff lets the bound that was written move the one that was inherited.

@@ -86,12 +86,12 @@ type file struct {
 	Version   int       `json:"version" min:"1" max:"1" doc:"The version of this format."`
 	Include   []string  `json:"include" is:"include" doc:"Teams' files, as paths or patterns relative to this file."`
 	Teams     []Team    `json:"teams" doc:"The workloads of the teams that have files."`
-	Defaults  API       `json:"defaults" doc:"What every API inherits, key by key."`
-	Unlisted  API       `json:"unlisted" doc:"The settings of hosts that no API matches."`
-	Bypass    []string  `json:"bypass" is:"host" doc:"Hosts passed through with no record."`
+	Defaults  API       `json:"defaults" doc:"What every API inherits, key by key. A list replaces, and [] clears."`
+	Unlisted  API       `json:"unlisted" doc:"The settings of hosts that no API matches. Their breaker only observes, unless its mode is set here."`
+	Bypass    []string  `json:"bypass" is:"host" doc:"Hosts passed through with no record or breaker: host, host:port, *.example.com or a range of addresses. It outranks apis."`
 	APIs      []API     `json:"apis" doc:"The APIs to protect."`
 	Alerts    []Alert   `json:"alerts" doc:"Who is told of what."`
-	Retention Retention `json:"retention" doc:"How long history is kept."`
+	Retention Retention `json:"retention" doc:"How long history is kept. Each needs a unit, and is at least 1d."`
 }
 
 // misplaced holds the keys of an API that would do nothing in these two places.

@@ -9,6 +9,7 @@ import (
 )
 
 // maxEndpoints bounds one API's list, which each of its calls is tested against.
+// Limit: entries in an API's endpoints.
 const maxEndpoints = 500
 
 // Endpoint names the calls that meet all its conditions.

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	// Limit: places for one field of record.extract.
 	maxPlaces = 8 // of one field
 	// MaxExtractDepth is the most parts in a path that record.extract follows.
 	MaxExtractDepth = 16

@@ -12,7 +12,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// MaxFileSize is the size of the largest policy file.
+// Limit: a policy file.
 const MaxFileSize = 2 << 20
 
 func readFile(path string) ([]byte, error) {

@@ -15,7 +15,9 @@ import (
 
 // One team must not be able to make the whole policy too large to check or to send.
 const (
-	maxTeamFile     = 256 << 10
+	// Limit: a team's file.
+	maxTeamFile = 256 << 10
+	// Limit: its patterns.
 	maxTeamPatterns = 500
 	maxTeamEncoded  = 1 << 20
 )

@@ -7,6 +7,7 @@ import (
 )
 
 // maxDepth is how many documents may be inside one another. A deeper one goes whole.
+// Limit: documents within documents that redaction opens.
 const maxDepth = 5
 
 // document appends text of any format, going by how it starts.

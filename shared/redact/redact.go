@@ -20,10 +20,13 @@ import (
 
 const (
 	// Shorter values would match innocent text.
+	// Limit: the shortest credential, in bytes, whose echoes are removed.
 	minCredential = 4 // a credential in a header or a URL
-	minField      = 8 // a cookie, a body's field, or a part of a path
+	// Limit: the same for a cookie, a parameter or a field.
+	minField = 8 // a cookie, a body's field, or a part of a path
 
 	// Bounds the memory for finding echoes. Credentials are learned even past it.
+	// Limit: a call's secrets whose echoes are sought, besides its credential headers.
 	maxLearnedBytes = 64 << 10
 )
 

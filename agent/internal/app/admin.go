@@ -59,10 +59,10 @@ func (a *app) observeState() error {
 	var errs [5]error
 	var records, bytes, connected metric.Int64ObservableGauge
 	var dropped, uncopied metric.Int64ObservableCounter
-	records, errs[0] = meter.Int64ObservableGauge("outrigger_spool_records", metric.WithDescription("Records waiting for the collector."))
-	bytes, errs[1] = meter.Int64ObservableGauge("outrigger_spool_bytes", metric.WithDescription("Size of the records waiting for the collector."))
+	records, errs[0] = meter.Int64ObservableGauge("outrigger_spool_records", metric.WithDescription("Records waiting for the collector, by lane."))
+	bytes, errs[1] = meter.Int64ObservableGauge("outrigger_spool_bytes", metric.WithDescription("Size of the records waiting for the collector, by lane."))
 	connected, errs[2] = meter.Int64ObservableGauge("outrigger_collector_connected", metric.WithDescription("1 while the control stream is open."))
-	dropped, errs[3] = meter.Int64ObservableCounter("outrigger_records_dropped", metric.WithDescription("Records that will never reach the collector."))
+	dropped, errs[3] = meter.Int64ObservableCounter("outrigger_records_dropped", metric.WithDescription("Records that will never reach the collector, by reason: spool_full, disk, rejected or damaged."))
 	uncopied, errs[4] = meter.Int64ObservableCounter("outrigger_copies_dropped", metric.WithDescription("Records that did not reach --copy-records."))
 	_, err := meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
 		stats := a.spool.Stats()

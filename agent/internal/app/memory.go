@@ -29,7 +29,7 @@ func (a *app) divideMemory(ctx context.Context) {
 func (a *app) observeMemory() error {
 	b := a.budget
 	_, err := a.telemetry.Meter.Int64ObservableGauge("outrigger_memory_bytes",
-		metric.WithDescription("The agent's memory budget, and what is taken of its shares."),
+		metric.WithDescription("By part: the budget (limit), what is taken for bodies, retries and idle connections, and what is spilled to disk."),
 		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
 			for part, bytes := range map[string]int64{
 				"limit": b.Limit, "bodies": b.Bodies.Used(), "retries": b.Retries.Used(), "idle": b.Idle.Used(), "spilled": b.Disk.Used(),

@@ -15,7 +15,7 @@ import (
 const (
 	// Default is the limit of an agent that has none.
 	Default = 256 << 20
-	// Min is the smallest limit that can be divided usefully.
+	// Limit: the least memory budget.
 	Min = 48 << 20
 
 	idlePluginBytes = 8 << 20 // of the limit, for each plugin process that is kept while unused

@@ -21,15 +21,19 @@ import (
 
 const (
 	// deadline is how long a live call waits for Redis. After one miss none does, until Redis has answered again.
+	// Limit: an ordered write's wait for Redis.
 	deadline = 250 * time.Millisecond
 	// stalled is how late a missed deadline is noticed when it was this process that stood still, and not Redis.
 	stalled = 50 * time.Millisecond
 
 	// A call that finds its chain moving waits for it to empty. Were each to join at once, steady
 	// traffic would always find the one before it on its way through the collector.
-	waitForShort, waitForLong = 2 * time.Second, 50 * time.Millisecond
-	lookAgain                 = 20 * time.Millisecond
+	// Limit: an ordered write's wait for its key's last calls to drain, before it is queued.
+	waitForShort = 2 * time.Second
+	waitForLong  = 50 * time.Millisecond
+	lookAgain    = 20 * time.Millisecond
 
+	// Limit: order keys that an agent knows of without Redis.
 	maxKeys      = 1 << 15
 	maxUnshipped = 1 << 15
 )

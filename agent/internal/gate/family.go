@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	// Limit: partitions of one API that an agent remembers, if its memory allows.
 	maxPartitions = 100_000
 	// What a partition costs, at worst, in the two cohorts of the census and as a circuit.
 	censusBytes, circuitBytes = 128, 2048

@@ -11,7 +11,7 @@ import (
 // observe registers the gauges. Unlisted hosts are left out, to keep the labels bounded by the policy.
 func (g *Gate) observe(meter metric.Meter) error {
 	_, stateErr := meter.Int64ObservableGauge("outrigger_agent_breaker_state",
-		metric.WithDescription("The breaker that this agent's calls meet: 0 closed, 1 half-open, 2 open."),
+		metric.WithDescription("The breaker that this agent's calls meet, by api: 0 closed, 1 half-open, 2 open."),
 		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {
 			g.each(func(c *circuit) {
 				o.Observe(c.state().Level(), metric.WithAttributes(attribute.String("api", c.name)))

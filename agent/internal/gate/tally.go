@@ -6,6 +6,7 @@ import (
 )
 
 // maxExpected bounds how long the fleet waits for this agent's next success.
+// Limit: the fleet's wait for a well agent's next call, while one agent alone fails.
 const maxExpected = 30 * time.Second
 
 // tally is the results that Redis has not been told of.

@@ -9,6 +9,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/breaker"
 )
 
+// Limit: a call's wait for Redis to grant a trial, after which it is refused.
 const askTimeout = 200 * time.Millisecond
 
 type fleetTrial struct {

@@ -14,6 +14,7 @@ const (
 	keyPrefix = "outrigger:v1:limit:"
 
 	// askTimeout is the most that a silent Redis delays a call. Later calls do not ask until it has answered again.
+	// Limit: a limited call's wait for Redis, after which the agent keeps to its share.
 	askTimeout = 200 * time.Millisecond
 	mostAtOnce = 128
 )

@@ -16,9 +16,9 @@ type metrics struct {
 func (l *Limiter) observe(meter metric.Meter) error {
 	var errs [3]error
 	l.metrics.calls, errs[0] = meter.Int64Counter("outrigger_limit_calls",
-		metric.WithDescription("Calls that met a limit, by whether they passed at once, waited or were refused."))
+		metric.WithDescription("Calls that met a limit, by api, kind (live or retry) and result (passed, waited or refused)."))
 	l.metrics.waits, errs[1] = meter.Float64Counter("outrigger_limit_wait_seconds",
-		metric.WithDescription("Time that calls have waited for a limit."))
+		metric.WithDescription("Time that calls have waited for a limit, by api and kind."))
 	_, errs[2] = meter.Int64ObservableGauge("outrigger_limit_shared",
 		metric.WithDescription("1 while this agent's limits are the fleet's, 0 while it keeps to its share. Absent if no API has a limit."),
 		metric.WithInt64Callback(func(_ context.Context, o metric.Int64Observer) error {

@@ -17,7 +17,7 @@ import (
 const (
 	// pause is the silence that parts two bursts. A reply with one inside is a stream.
 	pause = 200 * time.Millisecond
-	// longSilence is what it takes when nothing else says that a reply is over.
+	// Limit: the silence after which a TLS tunnel to a newly listed host is closed.
 	longSilence = 25 * time.Second
 	// leastIdle keeps Poll from closing under a client that is about to send.
 	leastIdle = time.Second

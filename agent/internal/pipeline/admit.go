@@ -16,6 +16,7 @@ import (
 )
 
 // askPatience is how long a twin waits to hear of its first. After that, the promise stands.
+// Limit: a twin's wait for the collector to say what became of its first.
 const askPatience = 500 * time.Millisecond
 
 // admit reports whether the call may go out: it must not race the retry of its twin, and must pass the gate.

@@ -12,10 +12,12 @@ import (
 // A compressed reply is kept as it came, on disk if need be, and searched once it has ended.
 // To decode it on its way would hold a decoder's window for as long as each stream lasts.
 const (
+	// Limit: a compressed reply that record.extract searches.
 	maxCompressedReply = 32 << 20
-	maxInflatedReply   = 128 << 20
-	flateMemory        = 64 << 10
-	wideWindowMemory   = 16 << 20
+	// Limit: such a reply, inflated.
+	maxInflatedReply = 128 << 20
+	flateMemory      = 64 << 10
+	wideWindowMemory = 16 << 20
 )
 
 // fieldSearch is the search of a reply for what record.extract names.

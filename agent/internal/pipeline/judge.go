@@ -20,9 +20,9 @@ import (
 )
 
 const (
-	// ruleBodyLimit is how much of a reply is read to judge it.
+	// Limit: how much of a reply an outcomes rule sees.
 	ruleBodyLimit = 64 << 10
-	// replyPatience is how long a reply is held back so that its body can be read first.
+	// Limit: how long a reply is held back while a rule or a promise needs its body.
 	replyPatience = 2 * time.Second
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/control"
 )
 
-// retryPatience is the most that a retry waits for its turn before it goes back to the schedule.
+// Limit: a retry's wait for room under a limit, before it goes back to the schedule.
 const retryPatience = 3 * time.Second
 
 // passLimit follows the gate, so that a call which the breaker refuses spends no rate.

@@ -18,8 +18,10 @@ import (
 
 const (
 	// maxRetryReply is how much of the reply to a retry is read. Nobody waits for the rest.
+	// Limit: how much of its reply a retry reads.
 	maxRetryReply = 16 << 20
-	maxRedirects  = 5
+	// Limit: redirects that a retry follows.
+	maxRedirects = 5
 )
 
 // Retry carries out an errand and records the result. It reports whether the whole API should be given a rest.

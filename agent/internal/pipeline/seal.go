@@ -14,8 +14,10 @@ import (
 
 // How long a failed call waits for the rest of its request, in order to seal it.
 const (
+	// Limit: silence in the rest of a failed call's body, after which it is not sealed.
 	uploadPatience = 2 * time.Second
-	uploadTotal    = 30 * time.Second
+	// Limit: the whole wait for that body.
+	uploadTotal = 30 * time.Second
 	// A gRPC stream may be waiting for the answer before it ends.
 	grpcPatience = 100 * time.Millisecond
 )

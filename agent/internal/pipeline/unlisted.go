@@ -10,6 +10,7 @@ import (
 
 const (
 	// maxUnlisted caps the API names, and so the breakers and metric labels, that traffic can create.
+	// Limit: unlisted hosts that an agent names. The rest are "(other)", and have no breaker.
 	maxUnlisted = 256
 	maxHostName = 253
 	// otherHosts names every unlisted host past the cap. No listed API can have this name.

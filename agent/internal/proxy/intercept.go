@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// clientHeadStart is how long a client may be silent before its server is asked whether it speaks first.
+	// Limit: in transparent mode, a client's silence after which its server may speak first.
 	clientHeadStart = 100 * time.Millisecond
 	// lateClientGrace is how much longer it gets when the server is not there, since a call can still be queued.
 	lateClientGrace = 2 * time.Second

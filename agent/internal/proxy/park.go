@@ -16,6 +16,7 @@ import (
 
 // maxWaiting is how many HTTP/1 connections may wait for their next request in a server
 // or on the lean path, where each holds a deep stack and buffers. Any more are parked.
+// Limit: idle connections that keep their buffers. The rest stay open without them.
 const maxWaiting = 256
 
 // serverBuffer is how much net/http reads into an empty buffer.

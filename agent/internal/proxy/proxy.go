@@ -29,11 +29,20 @@ import (
 
 // Limits bound what a client can make the agent hold. Zero means the default.
 type Limits struct {
-	HeaderBytes int           // a request's line and header; 256 KiB
-	Header      time.Duration // to send them; 30s
-	Handshake   time.Duration // for a TLS handshake; 10s
-	Idle        time.Duration // between the requests of a connection; 10m
+	HeaderBytes             int
+	Header, Handshake, Idle time.Duration
 }
+
+const (
+	// Limit: a request's line and headers, past which it gets 431.
+	maxHeaderBytes = 256 << 10
+	// Limit: the time to send them.
+	headerTimeout = 30 * time.Second
+	// Limit: a client's TLS handshake.
+	handshakeTimeout = 10 * time.Second
+	// Limit: idle time between requests. Tunnels, WebSockets and streams have no such limit.
+	idleTimeout = 10 * time.Minute
+)
 
 // Options configure a Proxy.
 type Options struct {
@@ -81,10 +90,10 @@ type Proxy struct {
 func New(options Options) *Proxy {
 	options.Log = cmp.Or(options.Log, slog.Default())
 	limits := &options.Limits
-	limits.HeaderBytes = cmp.Or(limits.HeaderBytes, 256<<10)
-	limits.Header = cmp.Or(limits.Header, 30*time.Second)
-	limits.Handshake = cmp.Or(limits.Handshake, 10*time.Second)
-	limits.Idle = cmp.Or(limits.Idle, 10*time.Minute)
+	limits.HeaderBytes = cmp.Or(limits.HeaderBytes, maxHeaderBytes)
+	limits.Header = cmp.Or(limits.Header, headerTimeout)
+	limits.Handshake = cmp.Or(limits.Handshake, handshakeTimeout)
+	limits.Idle = cmp.Or(limits.Idle, idleTimeout)
 	if options.OriginalDestination == nil {
 		options.OriginalDestination = redirect.OriginalDestination
 	}

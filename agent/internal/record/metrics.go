@@ -41,11 +41,11 @@ type metrics struct {
 func newMetrics(meter metric.Meter) *metrics {
 	m := &metrics{labels: map[series]labels{}}
 	var errs [4]error
-	m.attempts, errs[0] = meter.Int64Counter("outrigger_attempts", metric.WithDescription("Live calls, tunnels, retries and probes, by outcome."))
-	m.promises, errs[1] = meter.Int64Counter("outrigger_promises", metric.WithDescription("Failed calls that were promised a retry."))
+	m.attempts, errs[0] = meter.Int64Counter("outrigger_attempts", metric.WithDescription("Live calls, tunnels, retries and probes, by api, kind, outcome and cause. Unlisted hosts share the api _unlisted."))
+	m.promises, errs[1] = meter.Int64Counter("outrigger_promises", metric.WithDescription("Failed calls that were promised a retry, with the same labels."))
 	m.refusedPromises, errs[2] = meter.Int64Counter("outrigger_promises_refused", metric.WithDescription("Failed calls for which no promise could be stored."))
 	m.duration, errs[3] = meter.Float64Histogram("outrigger_attempt_duration", metric.WithUnit("s"),
-		metric.WithDescription("Time from the start of an attempt to the end of its reply."),
+		metric.WithDescription("Time from the start of an attempt to the end of its reply, by api and kind, without refusals."),
 		metric.WithExplicitBucketBoundaries(.005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 30, 60))
 	if err := errors.Join(errs[:]...); err != nil {
 		otel.Handle(err) // the instruments are still safe to use

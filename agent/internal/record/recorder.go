@@ -18,7 +18,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/redact"
 )
 
-// ackWait is how long a promise on an ephemeral disk waits for the collector.
+// Limit: with --ephemeral, a promise's wait for the collector to store it.
 const ackWait = time.Second
 
 // ErrUnreachable refuses a promise that only a short-lived disk would hold.

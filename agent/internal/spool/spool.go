@@ -47,10 +47,12 @@ const (
 	maxPendingBytes = 16 << 20 // of ordinary records, waiting for the writer, until LimitMemory
 	longRecord      = 32 << 10
 	maxMemoryBytes  = 4 << 20 // per lane, of segments that the disk refused
-	flushInterval   = 20 * time.Millisecond
-	flushBytes      = 256 << 10
-	linger          = 250 * time.Millisecond // how long an ordinary segment gathers records
-	stallLimit      = 2 * time.Second        // a write this slow stops new promises
+	// Limit: the time before an unpromised record is written, which a crash loses.
+	flushInterval = 20 * time.Millisecond
+	flushBytes    = 256 << 10
+	linger        = 250 * time.Millisecond // how long an ordinary segment gathers records
+	// Limit: a write to the spool, after which failed calls are not promised.
+	stallLimit = 2 * time.Second // a write this slow stops new promises
 )
 
 var (

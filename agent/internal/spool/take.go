@@ -13,6 +13,7 @@ import (
 	"time"
 )
 
+// Limit: records refused by the collector that spool/quarantine keeps.
 const maxQuarantined = 32
 
 // buffers lets an idle agent give its batch memory back.

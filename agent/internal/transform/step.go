@@ -21,7 +21,8 @@ const (
 	firstRestart = 50 * time.Millisecond
 	// Calls wait out a restart that is this near, and otherwise fail at once.
 	briefRestart = time.Second
-	lastRestart  = 10 * time.Second
+	// Limit: the longest wait before a crashed plugin is started again.
+	lastRestart = 10 * time.Second
 	// A process that lives this long has its next restart at once again.
 	steadyAfter = 10 * time.Second
 )

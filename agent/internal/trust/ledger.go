@@ -20,7 +20,10 @@ import (
 const (
 	maxClients = 4096
 
-	firstWait, longestWait           = time.Minute, 6 * time.Hour
+	// Limit: the wait before a client that refused the certificate is offered it again. It grows fourfold.
+	firstWait = time.Minute
+	// Limit: the longest such wait.
+	longestWait                      = 6 * time.Hour
 	firstWaitAlike, longestWaitAlike = 5 * time.Second, 5 * time.Minute
 	// trialTime is how long the other connections stay tunnelled while one is tried.
 	trialTime = 10 * time.Second

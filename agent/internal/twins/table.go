@@ -19,6 +19,7 @@ import (
 )
 
 const (
+	// Limit: hashes of failed writes that an agent remembers, about two for each.
 	maxHashes = 1 << 15
 	// maxAlike bounds the identical operations under one hash, which arise when they fail side by side.
 	maxAlike = 64

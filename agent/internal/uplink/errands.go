@@ -9,6 +9,7 @@ import (
 )
 
 // capacity is how many retries run at once. As many probes may run beside them.
+// Limit: retries that an agent runs at once.
 const capacity = 1024
 
 // errands counts the errands under way, over all streams.

@@ -14,6 +14,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
+// Limit: an API's response headers.
 const maxHeaderBytes = 1 << 20
 
 // client makes connections with one API's TLS and proxy settings.

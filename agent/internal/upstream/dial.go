@@ -21,7 +21,9 @@ import (
 )
 
 const (
-	dialTimeout      = 30 * time.Second
+	// Limit: connecting to an API.
+	dialTimeout = 30 * time.Second
+	// Limit: the TLS handshake with it.
 	handshakeTimeout = 10 * time.Second
 )
 

@@ -7,6 +7,7 @@ import (
 )
 
 // maxListed bounds the connections that one holder keeps for later calls.
+// Limit: spare connections to APIs.
 const maxListed = 1024
 
 // holder keeps connections between calls: one Caller's, or the spare ones. The zero value is ready.

@@ -27,6 +27,7 @@ const (
 	// caRecheck is how soon a changed CA file takes effect.
 	caRecheck = 10 * time.Second
 	// maxAge is how long a connection takes new calls, and so how soon a name that has moved is followed.
+	// Limit: the age at which a connection to an API takes no more calls, so that its name is looked up again.
 	maxAge = 30 * time.Second
 )
 

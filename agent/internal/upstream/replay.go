@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// maxReplay is how much of a streamed body can be sent again after an HTTP/2 refusal.
+	// Limit: body already sent of a request that HTTP/2 declared unprocessed, and that is sent again.
 	maxReplay = 1 << 20
 	pieceSize = 32 << 10
 )

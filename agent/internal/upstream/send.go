@@ -9,6 +9,7 @@ import (
 )
 
 // maxTries bounds the tries of a request that the API keeps turning away unprocessed.
+// Limit: tries at sending such a request.
 const maxTries = 5
 
 // send is one attempt at a request, over as many connections as that takes.

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// continueWait is short because the application's own wait for 100 Continue is already running.
+	// Limit: the wait for an API's 100 Continue.
 	continueWait = 250 * time.Millisecond
 	// inlineBody fits in a socket's buffer, so that writing it cannot wait for the API.
 	inlineBody = 16 << 10

@@ -18,7 +18,6 @@ import (
 
 type serveCommand struct {
 	app.Options `embed:""`
-	LogLevel    slog.Level `env:"OUTRIGGER_LOG_LEVEL" default:"info" placeholder:"LEVEL" help:"debug, info, warn or error."`
 }
 
 func (c *serveCommand) Run() error {

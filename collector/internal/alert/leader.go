@@ -16,7 +16,8 @@ import (
 const (
 	// A group of calls is announced groupWait after its first, and the next
 	// group for that API and event no sooner than groupInterval later.
-	groupWait     = 5 * time.Second
+	groupWait = 5 * time.Second
+	// Limit: the least time between two alerts that count an API's calls or partitions.
 	groupInterval = 5 * time.Minute
 )
 

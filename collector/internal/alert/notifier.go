@@ -46,7 +46,7 @@ type Notifier struct {
 
 // New returns a Notifier that does nothing until it is run.
 func New(opts Options) (*Notifier, error) {
-	tries, err := opts.Meter.Int64Counter("outrigger_alert_sends", metric.WithDescription("Tries at sending an alert, by receiver type and result."))
+	tries, err := opts.Meter.Int64Counter("outrigger_alert_sends", metric.WithDescription("Tries at sending an alert, by type and ok."))
 	return &Notifier{opts: opts, tries: tries}, err
 }
 

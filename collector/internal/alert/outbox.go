@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	// Limit: how long an alert is retried.
 	giveUpAfter = 24 * time.Hour
 	maxRefusals = 3
 )

@@ -40,7 +40,8 @@ const (
 	// stays fired until it has been clear for flapQuiet.
 	flapLimit  = 3
 	flapWindow = 30 * time.Minute
-	flapQuiet  = 5 * time.Minute
+	// Limit: how long an API that keeps changing must be steady before its all-clear.
+	flapQuiet = 5 * time.Minute
 
 	flapNotice = " It keeps changing, so the next alert waits until it has been steady for 5 minutes."
 )

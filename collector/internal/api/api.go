@@ -18,6 +18,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/version"
 )
 
+// Limit: a REST request's body.
 const maxBodyBytes = 64 << 10
 
 // huma takes its error type from a global, so that even its own refusals are wire.Problems.

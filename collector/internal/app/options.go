@@ -1,6 +1,10 @@
 package app
 
-import "github.com/outrigger-io/outrigger/collector/internal/kube"
+import (
+	"log/slog"
+
+	"github.com/outrigger-io/outrigger/collector/internal/kube"
+)
 
 // Options are the collector's flags.
 type Options struct {
@@ -12,10 +16,11 @@ type Options struct {
 	ClickHouse  string            `name:"clickhouse" env:"OUTRIGGER_CLICKHOUSE" required:"" placeholder:"DSN" help:"clickhouse://USER:PASSWORD@HOST:9000/DATABASE"`
 	Redis       string            `env:"OUTRIGGER_REDIS" required:"" placeholder:"URL" help:"redis://USER:PASSWORD@HOST:6379, or rediss://; add +sentinel or +cluster to the scheme."`
 	RedisCA     string            `name:"redis-ca" env:"OUTRIGGER_REDIS_CA" placeholder:"FILE" help:"The CA that signed Redis's certificate."`
-	AgentRedis  string            `env:"OUTRIGGER_AGENT_REDIS" placeholder:"URL" help:"A Redis login for agents (default: the collector makes one that reaches breaker keys only)."`
+	AgentRedis  string            `env:"OUTRIGGER_AGENT_REDIS" placeholder:"URL" help:"A Redis login for agents (default: the collector makes one that reaches only breakers, limits and order)."`
 	AgentTokens map[string]string `env:"OUTRIGGER_AGENT_TOKENS" mapsep:"," placeholder:"WORKLOAD=TOKEN,..." help:"Fixed tokens that agents sign in with."`
 	TLSCert     string            `name:"tls-cert" env:"OUTRIGGER_TLS_CERT" and:"tls" placeholder:"FILE" help:"The certificate for --grpc."`
 	TLSKey      string            `name:"tls-key" env:"OUTRIGGER_TLS_KEY" and:"tls" placeholder:"FILE" help:"Its key."`
+	LogLevel    slog.Level        `env:"OUTRIGGER_LOG_LEVEL" default:"info" placeholder:"LEVEL" help:"debug, info, warn or error."`
 
 	Operator operatorOptions `embed:""`
 	Kube     kube.Options    `embed:""`

@@ -31,6 +31,7 @@ import (
 
 const (
 	// maxStaleness bounds how long another collector's revocation or sign-out goes unnoticed.
+	// Limit: the time for a revocation to hold on other collectors.
 	maxStaleness = 2 * time.Second
 	storeTimeout = 5 * time.Second
 

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	sessionCookie   = "outrigger_session"
+	sessionCookie = "outrigger_session"
+	// Limit: a console session.
 	sessionLifetime = 12 * time.Hour
 )
 

@@ -11,8 +11,9 @@ import (
 
 const (
 	// PreviewLasts is how long a preview can be started. Its tables keep it for twice as long.
+	// Limit: the time within which a preview can be started.
 	PreviewLasts = time.Hour
-	// previewSample is how many calls a preview looks at one by one.
+	// Limit: calls that a preview judges. Past it, all counts but "matched" are estimates.
 	previewSample = 4000
 )
 

@@ -15,6 +15,7 @@ import (
 // oldest first. That bounds the collector's memory, and what a stop has to
 // take back, however many calls matched.
 const (
+	// Limit: calls of a bulk retry, for one API and workload, that show as retrying at once.
 	callsPerQueue = 4000
 	callsInAll    = 5 * callsPerQueue
 	// stuckAfter is how long the calls of some accounts or order keys may keep the others' out of the window.

@@ -22,6 +22,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/seal"
 )
 
+// Limit: a body that jq can fix.
 const maxBody = 4 << 20
 
 var (

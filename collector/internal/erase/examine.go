@@ -14,6 +14,7 @@ import (
 )
 
 // maxInflated bounds the memory that one compressed body can take.
+// Limit: a compressed body that an erasure searches, inflated.
 const maxInflated = 32 << 20
 
 var gzipMagic = []byte{0x1f, 0x8b}

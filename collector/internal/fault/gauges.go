@@ -10,10 +10,10 @@ import (
 
 func (w *Watcher) registerGauges() error {
 	_, faults := w.opts.Meter.Int64ObservableGauge("outrigger_fault",
-		metric.WithDescription("1 for each fault in Outrigger itself, and each workload that has it; absent without one."),
+		metric.WithDescription("1 for each fault in Outrigger itself, by event, api, owner, workload and calls_fail; absent without one."),
 		metric.WithInt64Callback(w.observeFaults))
 	_, stores := w.opts.Meter.Int64ObservableGauge("outrigger_store_up",
-		metric.WithDescription("1 while the store answers this collector and has room, else 0."),
+		metric.WithDescription("1 while the store (clickhouse or redis) answers this collector and has room, else 0."),
 		metric.WithInt64Callback(w.observeStores))
 	return errors.Join(faults, stores)
 }

@@ -51,7 +51,7 @@ func NewPodCheck(o Options, log *slog.Logger, meter metric.Meter) (*PodCheck, er
 	c := &PodCheck{client: client, log: log, skipped: o.KubernetesSkipNamespaces}
 	c.Forget()
 	_, err = meter.Int64ObservableGauge("outrigger_pods_without_agent",
-		metric.WithDescription("Pods that are labelled for an agent and have none."), metric.WithInt64Callback(c.observe))
+		metric.WithDescription("Pods that are labelled for an agent and have none, by pod_namespace."), metric.WithInt64Callback(c.observe))
 	return c, err
 }
 

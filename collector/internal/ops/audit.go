@@ -17,6 +17,7 @@ import (
 // One entry covers a person's looks at the same payloads for viewCover, so
 // that a page which refreshes itself does not bury the log.
 const (
+	// Limit: one person's looks at a payload that a single audit entry covers.
 	viewCover       = 5 * time.Minute
 	rememberedViews = 10_000
 )

@@ -14,7 +14,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
-// waitingRead is how many waiting calls are placed one by one.
+// Limit: waiting calls that check --against reads.
 const waitingRead = 10_000
 
 // CheckPolicy says what a policy would change for the traffic of a period, by default the last 7 days, and for what is

@@ -44,6 +44,7 @@ import (
 )
 
 // timeout bounds each read and each act.
+// Limit: a read or an action, in REST or the console.
 const timeout = 30 * time.Second
 
 // Options are the parts that a Service works through.

@@ -12,6 +12,7 @@ import (
 )
 
 // longestSurvey bounds the per-minute counts that a survey is planned from.
+// Limit: the period that suggest and check --against read. Heavy traffic is sampled, and they say so.
 const longestSurvey = 31 * day
 
 // Suggest draws policy from the traffic of a period, by default the last 7 days. With a name, it draws only on that API or host.

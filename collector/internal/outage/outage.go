@@ -1,5 +1,5 @@
 // Package outage decides when an API was down. It is the one definition behind availability,
-// incidents and budgets, and does no I/O. docs/sla.md gives the same rules in words.
+// incidents and budgets, and does no I/O. docs/analytics.md outlines the rules.
 //
 // An outage begins with a run of failures that no answer interrupts, and ends with the next
 // answer. What happens between, be it refusals or nothing at all, is part of it. Only a

@@ -18,6 +18,7 @@ const (
 )
 
 // replicaPatience bounds the wait of a caller that has no deadline.
+// Limit: how long a statement is repeated while a ClickHouse replica is behind.
 const replicaPatience = 30 * time.Second
 
 // requireQuorum has an insert wait for a majority of replicas, and a read see every

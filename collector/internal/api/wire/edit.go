@@ -4,8 +4,8 @@ import "github.com/google/uuid"
 
 // Refusals of an edit.
 const (
-	CodeEdited      Code = "edited"
-	CodeNotEditable Code = "not_editable"
+	CodeEdited      Code = "edited"       // 409. A fixed copy has replaced the call
+	CodeNotEditable Code = "not_editable" // 409. Its body is truncated, unrecorded, or neither JSON nor a form
 )
 
 // Retry is the body of a retry of one call.

@@ -7,7 +7,7 @@ import (
 )
 
 // CodeTooCommon refuses to erase a value that most calls hold.
-const CodeTooCommon Code = "too_common"
+const CodeTooCommon Code = "too_common" // 409. Most calls hold the value to erase; allow_many goes ahead
 
 // ErasureRequest asks for a value to be removed from everything that is stored.
 type ErasureRequest struct {

@@ -16,6 +16,7 @@ import (
 )
 
 // MaxText is the longest filter value or note, in bytes.
+// Limit: bytes in a note or a filter's value.
 const MaxText = 2000
 
 // CallFilter selects calls. Every condition that is set must hold.

@@ -34,19 +34,19 @@ type Page struct {
 type Code string
 
 const (
-	CodeInvalid         Code = "invalid"
-	CodeUnauthenticated Code = "unauthenticated"
-	CodeForbidden       Code = "forbidden"
-	CodeNotFound        Code = "not_found"
-	CodeConflict        Code = "conflict"
-	CodeUnsafe          Code = "unsafe_to_repeat"
-	CodeDuplicate       Code = "duplicate"
-	CodeSuperseded      Code = "superseded"
-	CodeDelivered       Code = "already_delivered"
-	CodeNotSealed       Code = "not_sealed"
-	CodeUnderWay        Code = "under_way"
-	CodeUnavailable     Code = "unavailable"
-	CodeInternal        Code = "internal"
+	CodeInvalid         Code = "invalid"           // 400, 405 or 413. The field "parameter" names what is wrong
+	CodeUnauthenticated Code = "unauthenticated"   // 401. The token is missing, unknown, expired or revoked
+	CodeForbidden       Code = "forbidden"         // 403. The role is too low, or is over other owners
+	CodeNotFound        Code = "not_found"         // 404. No such call, API, token, bulk action, preview or route
+	CodeConflict        Code = "conflict"          // 409. The token's name is taken, the bulk action has finished, or its preview is too old
+	CodeUnsafe          Code = "unsafe_to_repeat"  // 409. The API may have applied the call; allow_duplicate permits one send
+	CodeDuplicate       Code = "duplicate"         // 409. A twin is delivered or waiting; allow_duplicate sends this one as well
+	CodeSuperseded      Code = "superseded"        // 409. A newer write has replaced the call's; allow_overwrite permits one send
+	CodeDelivered       Code = "already_delivered" // 409. The call needs no retry
+	CodeNotSealed       Code = "not_sealed"        // 409. The call has no copy to send, or no API that matches it
+	CodeUnderWay        Code = "under_way"         // 409. A retry of the call is coming
+	CodeUnavailable     Code = "unavailable"       // 503. ClickHouse is not answering or, for an override, Redis
+	CodeInternal        Code = "internal"          // 500. The collector's log has the cause
 )
 
 // Problem is an RFC 9457 error body. Its Detail is fit to show to the user.

@@ -62,16 +62,13 @@ func TestBadFilterNamesItsParameter(t *testing.T) {
 	}
 }
 
-func TestEveryReasonIsExplainedAndDocumented(t *testing.T) {
+func TestEveryReasonIsExplained(t *testing.T) {
 	source, err := os.ReadFile("../../../../shared/call/vocabulary.go")
-	require.NoError(t, err)
-	manual, err := os.ReadFile("../../../../docs/api.md")
 	require.NoError(t, err)
 	declared := regexp.MustCompile(`Reason = "(\w+)"`).FindAllStringSubmatch(string(source), -1)
 	require.Len(t, Reasons(), len(declared))
 	for _, match := range declared {
 		require.Contains(t, explanations, call.Reason(match[1]))
-		require.Contains(t, string(manual), "`"+match[1]+"`")
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 )
 
 // maxDepth bounds the recursion, and the time, of each walk.
+// Limit: its levels of nesting.
 const maxDepth = 64
 
 // Why a body cannot be edited.

@@ -18,9 +18,12 @@ import (
 
 // Limits on a program.
 const (
+	// Limit: such a jq program.
 	MaxProgram = 8 << 10
 	maxOutput  = 8 << 20
-	maxMemory  = 96 << 20
+	// Limit: its memory.
+	maxMemory = 96 << 20
+	// Limit: its CPU for each call.
 	cpuAnInput = time.Second
 	// An Apply as a whole.
 	maxOutputs = 32 << 20

@@ -17,9 +17,10 @@ import (
 )
 
 const (
+	// Limit: the fewest letters and digits in a value to erase.
 	minCharacters = 4
 	maxBytes      = 500
-	// maxLayers is enough for a URL in JSON in XML in a form.
+	// Limit: layers of escapes that an erasure undoes.
 	maxLayers = 5
 	// lookAhead holds two characters in their longest escapes.
 	lookAhead = 32

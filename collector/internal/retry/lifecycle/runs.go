@@ -13,8 +13,9 @@ import (
 // before it is delivered, and declines the rest, so a chain drains at the API's pace and not the ledger's.
 const (
 	// LongestRun counts the calls that follow the front.
+	// Limit: calls of an order key that are handed to an agent behind the first.
 	LongestRun = 127
-	// longestUnsafeRun is how far into a run a call may be that a lost agent would leave to a person.
+	// Limit: the same for keyless POSTs, which a lost agent leaves in doubt.
 	longestUnsafeRun = 7
 )
 

@@ -9,7 +9,7 @@ import (
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
-// LongestPatience is how long a mark stands for a call whose agent has gone silent.
+// Limit: how long an order key waits for a call whose agent died before shipping it.
 const LongestPatience = 5 * time.Minute
 
 // Patience is LongestPatience, cut so as to leave the calls behind the mark half of their max_age.

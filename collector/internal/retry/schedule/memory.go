@@ -12,8 +12,10 @@ import (
 
 const (
 	// A lane shrinks while Redis is short of memory, and grows back when it is not.
-	largestLane, smallestLane = 2000, 125
-	fullAt, roomyAt           = 0.95, 0.75 // of maxmemory
+	// Limit: calls of one line that Redis holds, at about 120 bytes each.
+	largestLane     = 2000
+	smallestLane    = 125
+	fullAt, roomyAt = 0.95, 0.75 // of maxmemory
 	// A queue's lines share as much as fullLanes lanes hold, but each has room for leastShare.
 	fullLanes, leastShare = 25, 8
 	// troubleLasts keeps a shortage in sight, since each eviction ends it for a moment.

@@ -11,6 +11,7 @@ import (
 )
 
 // longestHold bounds how long one Retry-After holds all of a partition's retries. Its own call waits the whole of it.
+// Limit: how long a Retry-After or a spent quota holds a partition's other retries.
 const longestHold = time.Hour
 
 // Departure is what became of one partition's leased calls.

@@ -15,6 +15,7 @@ import (
 )
 
 // pulsesKept is a day less than the table keeps them. An older one that is missing proves nothing.
+// Limit: the age of a witness that can still reveal a restored disk.
 const pulsesKept = 30 * 24 * time.Hour
 
 // Writes counts the batches that this collector has inserted, in any table.

@@ -13,7 +13,9 @@ import (
 // The bounds of one period, API and workload.
 const (
 	// Of a dimension with more values than this, only those with such a share of the attempts stay apart.
+	// Limit: values of a label, a field or the endpoint in one period of usage_hours. Past it, the rare become "(other)".
 	maxValues = 100
+	// Limit: their combinations, likewise.
 	maxSeries = 1000
 	// maxUnmerged bounds the memory of a count. It is far above maxSeries, so that shares are judged on many attempts.
 	maxUnmerged = 20_000

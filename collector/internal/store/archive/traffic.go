@@ -76,7 +76,7 @@ func (a *Archive) HasTraffic(ctx context.Context, api string) (bool, error) {
 	return n > 0, err
 }
 
-// endpointSample is how many of the newest calls a ranking of endpoints reads.
+// Limit: the newest calls over which an API's endpoints are ranked.
 const endpointSample = 10_000
 
 // TopEndpoints returns the most called endpoints of each of these APIs, most called first.

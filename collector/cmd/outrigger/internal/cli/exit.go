@@ -12,16 +12,16 @@ import (
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 )
 
-// Scripts depend on these; docs/cli.md lists them.
+// Scripts depend on these.
 const (
-	exitFailed      = 1
-	exitUsage       = 2
-	exitDenied      = 3
-	exitNotFound    = 4
-	exitRefused     = 5
-	exitUnavailable = 6
-	exitLoss        = 7
-	exitInterrupted = 130
+	exitFailed      = 1   // it failed, status --check found trouble, or a watched bulk action was stopped or had failures
+	exitUsage       = 2   // a mistake in the command line
+	exitDenied      = 3   // the token is not valid, or its role is too low
+	exitNotFound    = 4   // no such call, API, token, bulk action or preview
+	exitRefused     = 5   // refused in this state, such as unsafe to repeat
+	exitUnavailable = 6   // the collector, or a store behind it, is not answering
+	exitLoss        = 7   // with --against, check found a loss
+	exitInterrupted = 130 // interrupted
 )
 
 // usageError is a mistake in the command line that its parser cannot see.
