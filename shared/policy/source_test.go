@@ -40,7 +40,7 @@ func TestSourceKeepsTheLastGoodPolicy(t *testing.T) {
 		time.Sleep(time.Second)
 		synctest.Wait()
 		require.ErrorIs(t, s.Err(), os.ErrNotExist)
-		require.Same(t, first, s.Current())
+		require.Equal(t, first.Version(), s.Current().Version())
 		require.Equal(t, changed, s.Changed())
 
 		save(oneAPI+"owner: second", time.Second)

@@ -14,9 +14,10 @@ import (
 )
 
 // partitionPauseSpans goes by the audit log's newest entries, since only the latest pause of a partition is kept elsewhere.
+// Another owner's are left out, since they name accounts.
 func (s *Service) partitionPauseSpans(ctx context.Context, name string, p period) ([]wire.PartitionSpan, error) {
 	spans, changes := []wire.PartitionSpan{}, map[call.Partition][]model.Pause{}
-	if api := s.o.Policy.Current().API(name); api == nil || len(api.PartitionBy) == 0 {
+	if api := s.o.Policy.Current().API(name); api == nil || len(api.PartitionBy) == 0 || !s.reach(ctx, model.Viewer).HasAPI(name) {
 		return spans, nil
 	}
 	for _, action := range []model.AuditAction{model.ActionPause, model.ActionResume} {
