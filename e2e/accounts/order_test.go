@@ -30,7 +30,7 @@ func TestOrder(t *testing.T) {
 		f.awaitBehind(t, second, first, true)
 		rest := f.collectors[0].REST
 		assert.Contains(t, f.page(t, "/calls/"+second), `href="/calls/`+first+`"`)
-		shown := harness.Run(t, []string{"OUTRIGGER_URL=" + rest.API, "OUTRIGGER_TOKEN=" + rest.Token}, harness.Bin(t, "outrigger"), "calls", "show", second)
+		shown := harness.Run(t, []string{"OUTRIGGER_URL=" + rest.API, "OUTRIGGER_TOKEN=" + rest.Token}, harness.Bin(t, "outrigger"), "calls", second)
 		assert.Regexp(t, `Behind +`+first, shown.Stdout, shown.Stderr)
 		assert.Equal(t, "retrying\tin_order\tnot_sent\t1", f.clickhouse.SQL(t, "SELECT state, reason, outcome, next_retry_at IS NULL FROM calls WHERE id = '"+second+"'"))
 

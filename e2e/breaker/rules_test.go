@@ -19,7 +19,7 @@ func TestRules(t *testing.T) {
 	t.Parallel()
 	redisURL := harness.StartRedis(t).URL
 	f := startFleet(t, redisURL, map[string]string{
-		"dead": "", "flaky": "", "sick": "", "hanging": "abandoned_after: 100us",
+		"dead": "", "flaky": "", "sick": "", "hanging": "abandoned_after: 1ms",
 		"trials": "cooldown: 1s, half_open_trial_calls: 2", "orphan": "cooldown: 1s", "retried": "cooldown: 1s",
 	})
 
