@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/google/uuid"
 	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/outrigger-io/outrigger/shared/policy"
@@ -26,6 +27,8 @@ type Request struct {
 	PartitionBy []policy.Selector // as the policy then had it
 	// Secrets are values in an edited body that were secret in the original, and may no longer look it.
 	Secrets []string
+	// Original is, in an edited copy, the call that the application made. Its headers are as old as that.
+	Original uuid.UUID
 }
 
 // HTTP returns the request without its body. It shares the header.
@@ -58,6 +61,7 @@ const (
 	fieldHTTP2
 	fieldPartitionBy
 	fieldSecret
+	fieldOriginal
 )
 
 func (r *Request) encode() []byte {
@@ -85,6 +89,9 @@ func (r *Request) encode() []byte {
 	}
 	for _, by := range r.PartitionBy {
 		put(fieldPartitionBy, string(by))
+	}
+	if r.Original != uuid.Nil {
+		put(fieldOriginal, string(r.Original[:]))
 	}
 	for _, secret := range r.Secrets {
 		put(fieldSecret, secret)
@@ -129,6 +136,8 @@ func decodeRequest(plain []byte) (*Request, error) {
 			r.Body = value
 		case fieldSecret:
 			r.Secrets = append(r.Secrets, string(value))
+		case fieldOriginal:
+			copy(r.Original[:], value)
 		case fieldHTTP2:
 			r.HTTP2 = true
 		case fieldPartitionBy:

@@ -47,14 +47,14 @@ func (l *live) rememberCredentials() {
 
 // refreshCredentials replaces a retry's headers with values that its account has sent since the
 // call was made, and returns the old ones. An older one would undo a token that another agent's call carried.
-// sealedBy told accounts apart when it was made. A policy that lacks any of those may take two for one.
-func (a *attempt) refreshCredentials(api *policy.API, sealedBy []policy.Selector) (replaced http.Header) {
+// A policy that lacks any selector that told accounts apart then may take two for one.
+func (a *attempt) refreshCredentials(api *policy.API, sealed *seal.Request) (replaced http.Header) {
 	replaced, header := http.Header{}, a.request.Header
-	if a.anonymous || slices.ContainsFunc(sealedBy, func(by policy.Selector) bool { return !slices.Contains(api.PartitionBy, by) }) {
+	if a.anonymous || slices.ContainsFunc(sealed.PartitionBy, func(by policy.Selector) bool { return !slices.Contains(api.PartitionBy, by) }) {
 		return replaced
 	}
 	for _, name := range api.Retry.RefreshHeaders {
-		if newest := a.pipeline.credentials.want(a.credentialName(api, name)); newest.seen.After(call.CreatedAt(a.ID)) {
+		if newest := a.pipeline.credentials.want(a.credentialName(api, name)); newest.seen.After(call.CreatedAt(cmp.Or(sealed.Original, a.ID))) {
 			name = http.CanonicalHeaderKey(name)
 			replaced[name], header[name] = header[name], newest.values
 		}

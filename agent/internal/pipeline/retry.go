@@ -122,7 +122,7 @@ func (a *attempt) unseal(ctx context.Context, errand *control.Retry) (body []byt
 	if verdict.IsGRPC(header) {
 		a.request.ProtoMajor, a.request.ProtoMinor = 2, 0
 	}
-	a.RequestHeader, a.Replaced = header, a.refreshCredentials(api, sealed.PartitionBy)
+	a.RequestHeader, a.Replaced = header, a.refreshCredentials(api, sealed)
 	a.API, a.Record.API = api, api.Name
 	a.Method, a.URL, a.Keyed = sealed.Method, sealed.Origin+sealed.Target, hasKey(api, header)
 	a.maybeApplied, a.repeated = errand.MaybeApplied, errand.LastStatus == http.StatusInternalServerError

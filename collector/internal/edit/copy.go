@@ -2,6 +2,7 @@ package edit
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -86,6 +87,7 @@ func (s Service) makeCopy(from *source, result sandbox.Result, id uuid.UUID) err
 	}
 	changed := renewHeader(request.Header, api, id, len(edited.Exact))
 	request.API, request.Body, request.Trailer = api.Name, edited.Exact, nil
+	request.Original = cmp.Or(request.Original, d.Parent.ID)
 	request.Secrets = slices.Compact(slices.Sorted(slices.Values(append(request.Secrets, edited.Secrets...))))
 
 	row := from.row
