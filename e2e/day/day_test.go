@@ -27,7 +27,7 @@ func TestAScriptedDay(t *testing.T) {
 	// The figures trail the calls. Once nothing is left to count, they must be right at the first asking.
 	w.db.WaitSQL(t, "SELECT count() FROM calls WHERE state = 'success' AND retry_count > 0", strconv.Itoa(sum("pay", 0, dayLength).saved+sum("crm", 0, dayLength).saved))
 	w.db.WaitSQL(t, "SELECT count() FROM calls WHERE state = 'retrying'", "0")
-	for _, marks := range []string{"rollup_marks GROUP BY minute", "sign_marks GROUP BY start", "span_marks WHERE start < now() - 3600 GROUP BY start"} {
+	for _, marks := range []string{"rollup_marks GROUP BY minute", "usage_marks GROUP BY minute", "sign_marks GROUP BY start", "span_marks WHERE start < now() - 3600 GROUP BY start"} {
 		w.awaitCounted(t, marks)
 	}
 	t.Run("report", w.checkReport)
@@ -149,6 +149,16 @@ func (w *world) checkConsole(t *testing.T) {
 			budget := map[bool]string{true: "None", false: fmt.Sprintf("%.1f%%", left)}[left < 0]
 			assert.Contains(t, page, fmt.Sprintf("Budget left %s down for %s of the", budget, brief(f.down)))
 		}
+	}
+	usage, byTeam := read("/usage?api=llm&by=label:team&since=2d"), map[string][4]int{}
+	for _, s := range w.steps {
+		input, output := s.tokens()
+		n := byTeam[s.team]
+		byTeam[s.team] = [4]int{n[0] + 1, n[1] + map[fate]int{works: 1}[s.fate], n[2] + input, n[3] + output}
+	}
+	delete(byTeam, "")
+	for team, n := range byTeam {
+		assert.Regexp(t, fmt.Sprintf(`%s %d %d 0 (\S+ \S+ ){2}%d %d `, team, n[0], n[1], n[2], n[3]), strings.ReplaceAll(usage, ",", ""))
 	}
 	list := read("/incidents")
 	for i, got := range w.incidents(t) {

@@ -1,8 +1,10 @@
 package day
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -82,7 +84,10 @@ func (w *world) answers() map[string]*answer {
 			bulk.add("delivered", "calls", 1)
 		}
 	}
+	tokens, versions := w.usage(host)
 	return map[string]*answer{
+		"How many tokens did each team use this month?":      tokens,
+		"Which version calls what, and how does it fare?":    versions,
 		"Which vendors keep their promise?":                  promises,
 		"What were the worst incidents?":                     incidents,
 		"How much of the last 7 days was each breaker open?": by("api", "breach").rows("pay 0", "crm 0", "llm 0", "shops 0"),
@@ -97,6 +102,24 @@ func (w *world) answers() map[string]*answer {
 		"What did each bulk retry do?":                   bulk,
 		"Who paused what, and when was it unhealthy?":    by("api", "state").rows("pay paused", "pay resumed"),
 	}
+}
+
+func (w *world) usage(unlistedHost string) (tokens, versions *answer) {
+	tokens, versions = by("team", "model"), by("api", "version", "endpoint")
+	succeeded := map[string]float64{}
+	for n, s := range w.steps {
+		key := fmt.Sprintf("%s v%d %s", cmp.Or(s.api, unlistedHost), s.carrier(n), path.Join("/", s.api, "work"))
+		versions.add(key, "made", 1)
+		if s.fate == works {
+			succeeded[key]++
+		}
+		versions.figures[key+" percent_succeeded"] = 100 * succeeded[key] / versions.figures[key+" made"]
+		if input, output := s.tokens(); s.api == "llm" && w.origin.Add(s.at).Month() == time.Now().UTC().Month() {
+			tokens.add(s.team+" "+s.model, "input_tokens", float64(input))
+			tokens.add(s.team+" "+s.model, "output_tokens", float64(output))
+		}
+	}
+	return tokens, versions
 }
 
 // recordedAs is the outcome, the cause and the status of each fate that is a failure.

@@ -45,8 +45,8 @@ func start(t *testing.T) *world {
 		Redis:      harness.StartRedis(t).URL, ClickHouse: w.db.DSN, Keyring: keyring,
 	})
 	address := (&relay{keys: must(seal.ParseRing([]byte(ring))).For("local"), origin: w.origin, steps: w.steps}).start(t, w.GRPC)
-	for range 2 {
-		w.agents = append(w.agents, harness.StartAgent(t, harness.AgentOptions{Collector: address}))
+	for n := range 2 {
+		w.agents = append(w.agents, harness.StartAgent(t, harness.AgentOptions{Collector: address, Args: []string{fmt.Sprint("--label=version=v", n)}}))
 	}
 	w.awaitAgents(t, `outrigger_agent_breaker_shared\S* 1`)
 	return w
@@ -111,13 +111,13 @@ func (w *world) replay(t *testing.T) {
 	w.act(t, "/apis/pay/pause", map[string]string{"note": "until the day is over"})
 	clients, lastPay := []*http.Client{w.agents[0].Client(t), w.agents[1].Client(t)}, step{}
 	for n, s := range w.steps {
-		address, client := fmt.Sprintf("%s/%s/work?step=%d", w.vendor.URL, s.api, n), clients[n%2]
+		address, client := fmt.Sprintf("%s/%s/work?step=%d", w.vendor.URL, s.api, n), clients[s.carrier(n)]
 		switch s.api {
 		case "":
 			address = fmt.Sprintf("%s/work?step=%d", w.other.URL, n)
-		case "pay": // one agent, whose view of the order of results is the script's
+		case "pay":
 			w.turnBreaker(t, lastPay, s)
-			lastPay, client = s, clients[0]
+			lastPay = s
 		}
 		ctx, giveUp := context.WithCancel(t.Context())
 		if s.fate == hangs {

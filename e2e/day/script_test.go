@@ -21,7 +21,8 @@ apis:
     retry: {mode: fail_and_queue, backoff: {initial: 100ms}}
     breaker: {cooldown: 1h}
   - {name: crm, owner: sales, match: ["%[1]s/crm/*"], slo: {availability: 99.5}, breaker: {mode: disabled, abandoned_after: 100ms}}
-  - {name: llm, owner: search, match: ["%[1]s/llm/*"], breaker: {mode: observe}, record: {bodies: none}}
+  - {name: llm, owner: search, match: ["%[1]s/llm/*"], breaker: {mode: observe},
+     record: {bodies: none, extract: {model: "json:model", input_tokens: "json:usage.prompt_tokens", output_tokens: "json:usage.completion_tokens"}}}
   - {name: shops, owner: sales, match: ["%[1]s/shops/*"], partition_by: ["header:Shop"], breaker: {mode: disabled}}
 alerts:
   - {type: webhook, url: "%[2]s/alerts", events: [slo_breach, open_time_breach]}
@@ -61,6 +62,22 @@ type step struct {
 
 func (s step) sent() bool      { return s.fate != refused && s.fate != forced }
 func (s step) apiFailed() bool { return s.fate == fails || s.fate == hangs || s.fate == cut }
+
+// carrier is the agent that the nth step goes through. pay has one, whose view of the order of results is the script's.
+func (s step) carrier(n int) int {
+	if s.api == "pay" {
+		return 0
+	}
+	return n % 2
+}
+
+// tokens are those that the reply told of, which it does in its last event.
+func (s step) tokens() (input, output int) {
+	if s.fate == cut {
+		return 0, 0
+	}
+	return s.input, s.output
+}
 
 // retried calls are pay's, which are queued, and crm's 503s, which an operator sends again.
 func (s step) retried() bool {
