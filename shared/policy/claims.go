@@ -81,3 +81,8 @@ func (p *Policy) Inherited() API {
 	}
 	return *p.defaults
 }
+
+// AnyDefaults reports whether the defaults of the main file, or of any team's, meet a condition.
+func (p *Policy) AnyDefaults(meet func(*API) bool) bool {
+	return slices.ContainsFunc(p.allDefaults, meet)
+}

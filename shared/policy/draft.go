@@ -4,8 +4,6 @@ import (
 	"maps"
 	"os"
 	"slices"
-
-	"go.yaml.in/yaml/v3"
 )
 
 // Draft is a policy file that is to be checked, which is stricter than a reload: every file of it must be valid.
@@ -27,13 +25,8 @@ func Load(path string) (*Policy, error) {
 
 // IsTeams reports whether the draft is one team's file, as one with an owner at its top is.
 func (d *Draft) IsTeams() bool {
-	var top map[string]yaml.Node
-	if root, problem := document([]byte(d.Text)); problem == nil && root.Decode(&top) == nil {
-		if _, owned := top["owner"]; owned {
-			return true
-		}
-	}
-	return d.Team
+	root, problem := document([]byte(d.Text))
+	return d.Team || problem == nil && slices.ContainsFunc((&reader{lines: map[string]int{}}).entries(root, ""), func(e entry) bool { return e.key.Value == "owner" })
 }
 
 // Policy reads the draft, and leaves in Included the files that it took in. A team's file is read alone, over the built-in defaults.

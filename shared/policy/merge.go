@@ -106,6 +106,9 @@ func (m *merger) admitChanges(vet func(current, next *Policy) error) {
 }
 
 func (m *merger) admit(path string, team *teamFile, vet func(current, next *Policy) error) Problems {
+	if old := m.inForce[path]; old != nil && old.owner != team.owner && len(old.file.APIs) > 0 && !slices.Contains(namesIn(path), team.owner) {
+		return Problems{team.problem("owner", "was %q, whose people would lose their calls; to hand its APIs on, move them to a file named after the new owner", old.owner)}
+	}
 	replaced := m.replacedBy(path, team)
 	if problems := m.clashes(team, replaced); problems != nil {
 		return problems

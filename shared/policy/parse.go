@@ -70,6 +70,7 @@ func (r *reader) policy(teams ...*reader) (*Policy, error) {
 	p := &Policy{Unlisted: &f.Unlisted, Bypass: f.Bypass, Retention: f.Retention, defaults: &f.Defaults, files: map[string]string{}}
 	for _, part := range append([]*reader{r}, teams...) {
 		p.Alerts, p.warnings = append(p.Alerts, part.file.Alerts...), append(p.warnings, part.warnings...)
+		p.allDefaults = append(p.allDefaults, &part.file.Defaults)
 		for i := range part.file.APIs {
 			api := &part.file.APIs[i]
 			if api.Title == "" {

@@ -24,14 +24,15 @@ type Policy struct {
 	Alerts    []Alert   `json:"alerts"`
 	Retention Retention `json:"retention"`
 
-	version  string
-	workload string // set by ForWorkload
-	warnings []Problem
-	defaults *API
-	files    map[string]string // by API
-	byName   map[string]*API
-	routes   routes
-	bypass   []hostPattern
+	version     string
+	workload    string // set by ForWorkload
+	warnings    []Problem
+	defaults    *API
+	allDefaults []*API            // the main file's, and each team's
+	files       map[string]string // by API
+	byName      map[string]*API
+	routes      routes
+	bypass      []hostPattern
 }
 
 // API is one listed API, or the settings for unlisted hosts.

@@ -34,6 +34,7 @@ var syntaxHints = []struct {
 	{regexp.MustCompile(`^[^#"'{\[]*\w: [^#"'{\[]*: `), `put quotes round a value that contains ": "`},
 	{regexp.MustCompile(`^(?:[^#"']|"[^"]*"|'[^']*')*(?:[\[{,]|[-:] )\s*(?:"[^"]*|'[^']*)$`), "close the quote that opens on this line"},
 	{regexp.MustCompile(`^[\s-]*[a-z_]+:[^\s/:][^:]*$`), "put a space after the colon"},
+	{regexp.MustCompile(`^[\s-]*[a-z_]+ +[^\s:#][^:]*$`), "put a colon after the key"},
 }
 
 // syntaxProblem finds the line for itself, since the parser often names the one where the enclosing block began.

@@ -21,6 +21,7 @@ func TestBrokenYAMLIsBlamedOnItsOwnLine(t *testing.T) {
 		"    title: CRM: the API":      `contains ": "`,
 		"\towner: sales":               "not tabs",
 		"    workloads: [*]":           "starts with *",
+		"    owner sales":              "colon after the key",
 		"    owner:sales":              "space after the colon",
 		"    retry: {via: ${RELAYED}}": `"${NAME}"`,
 	} {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -119,6 +120,8 @@ func (t *teamFile) boundsIn(main *file, path string) (workloads []string) {
 	for _, team := range main.Teams {
 		if known = append(known, team.Owner); t.isOwner(team.Owner) {
 			workloads = append(workloads, team.Workloads...)
+		} else if slices.Contains(namesIn(path), team.Owner) {
+			t.fail("owner", "must be %s, after whom the file or its directory is named", team.Owner)
 		}
 	}
 	for i := range main.APIs {
@@ -209,7 +212,7 @@ func (t *teamFile) setAt(api, setting string) string {
 // reachingOut lists the API's own settings that use an agent's files, variables, network or credentials.
 func reachingOut(api, inherited *API) (settings []string) {
 	for setting, used := range map[string]bool{
-		"transforms": !reflect.DeepEqual(api.Transforms, inherited.Transforms),
+		"transforms": len(api.Transforms) > 0 && !reflect.DeepEqual(api.Transforms, inherited.Transforms),
 		"proxy":      api.Proxy != inherited.Proxy,
 		"tls":        api.TLS != inherited.TLS,
 		"retry.via":  api.Retry.Via != inherited.Retry.Via && api.Retry.Via != "",
@@ -232,8 +235,11 @@ func probesElsewhere(api *API) bool {
 	})
 }
 
-// takesWholeDomain holds for such as *.com.
+var registryDomain = regexp.MustCompile(`^([^.]+|(ac|co|com|edu|gov|ne|net|or|org)\.[a-z]{2})$`)
+
+// takesWholeDomain holds for such as *.com and *.co.uk, but not for one vendor's *.myshopify.com.
 func takesWholeDomain(text string) bool {
 	p, _ := parsePattern(text)
-	return strings.HasPrefix(p.host, "*.") && strings.Count(p.host, ".") == 1
+	domain, wild := strings.CutPrefix(p.host, "*.")
+	return wild && registryDomain.MatchString(domain)
 }

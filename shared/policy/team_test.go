@@ -91,6 +91,8 @@ func TestWhatATeamsFileMayHold(t *testing.T) {
 		{"pay", "owner: pay\napi: []", `did you mean "apis"`},
 		{"pay", "owner: platform", "must be named after it"},
 		{"pay", "owner: SHOP", "must be named after it"},
+		{"shop", "owner: shop-eu", "must be shop"},
+		{"pay", teamText("pay", "a", "*.co.uk"), "match: can reach"},
 		{"shop", "owner: Shop.", `is spelt "shop"`},
 		{"pay", pay + "owner: shop", ":5: apis[0].owner: differs"},
 		{"pay", pay + "title: ${OUTRIGGER_ADMIN_TOKEN}", "only its own variables"},
@@ -213,6 +215,19 @@ func TestATeamsDraftIsTriedAmongTheRest(t *testing.T) {
 	_, err = source.Try(&Draft{Name: "draft", Text: teamText("a", "a1", "b.test")})
 	require.ErrorContains(t, err, "b.yaml:4")
 	require.Equal(t, "a:a1 b:b1", listing(source))
+}
+
+func TestAMisspeltOwnerDoesNotLockItsPeopleOut(t *testing.T) {
+	s := newSite(t)
+	s.write("payments", teamText("paymnets", "a", "a.test"))
+	source := s.start()
+	for owner, want := range []string{"payments:a", "payments:a !payments,true"} {
+		s.write("payments", teamText([]string{"payments", "paymnets"}[owner], "a", "a.test"))
+		s.settle(source)
+		require.Equal(t, want, listing(source))
+	}
+	_, err := (&Draft{Name: "draft", Text: "owner: a\napis: []\napis: []"}).Policy()
+	require.EqualError(t, err, "draft:3: apis: already set on line 2; keep one of the two")
 }
 
 func TestAVetoStopsOneTeam(t *testing.T) {

@@ -30,7 +30,7 @@ func (p *Plan) write(d *draft) string {
 	d.writePreset(&out)
 	if d.isNew {
 		d.writeMatch(&out)
-		d.keepAsItWas(&out, &retry, &record, p.current.Unlisted)
+		d.keepAsItWas(&out, &retry, &record, p.current.Policy)
 	}
 	known := cmp.Or(d.preset, d.base.Preset) != "" // a preset knows its vendor better than traffic can show
 	if !known {
@@ -106,20 +106,22 @@ func (d *draft) writeMatch(out *page) {
 }
 
 // keepAsItWas stops the defaults from queueing or changing calls unasked, and carries over what only unlisted hosts get.
-func (d *draft) keepAsItWas(out, retry, record *page, unlisted *policy.API) {
+// The entry may be pasted into any team's file.
+func (d *draft) keepAsItWas(out, retry, record *page, current *policy.Policy) {
+	unlisted := current.Unlisted
 	if d.base.Retry.Mode == policy.Manual {
 		retry.line(1, "mode: manual", "a failed call waits for a person; nothing is queued")
 	} else {
 		retry.line(1, "mode: manual", "your defaults say %s, under which Outrigger sends a failed write again by itself, for up to %s. Delete this line if you want that",
 			d.base.Retry.Mode, policy.FormatDuration(d.base.Retry.MaxAge))
 	}
-	if len(d.base.Retry.OrderBy) > 0 {
+	if current.AnyDefaults(func(of *policy.API) bool { return len(of.Retry.OrderBy) > 0 }) {
 		retry.line(1, "order_by: []", "that of your defaults needs a queue")
 	}
 	if slices.ContainsFunc(d.base.Endpoints, func(e policy.Endpoint) bool { return e.Retry != nil }) {
 		out.line(0, "endpoints: []", "those of your defaults have retry settings of their own, which may queue writes")
 	}
-	if len(d.base.Transforms) > 0 {
+	if current.AnyDefaults(func(of *policy.API) bool { return len(of.Transforms) > 0 }) {
 		out.line(0, "transforms: []", "those of your defaults do not touch these calls today. Delete this line if they should")
 	}
 	if unlisted.Proxy != d.base.Proxy {
