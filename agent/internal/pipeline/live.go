@@ -57,7 +57,7 @@ func (p *Pipeline) Forward(request *http.Request, resolved netip.AddrPort) *http
 	if l.API = config.policy.Match(request.URL); l.API != nil {
 		l.Record.API, l.API = l.API.Name, l.atEndpoint(l.API)
 	} else {
-		l.API, l.Unlisted = config.policy.Unlisted, true
+		l.API, l.Unlisted = unlistedSettings(config.policy, request), true
 		l.Record.API = p.unlisted.name(config.policy, host, port)
 	}
 

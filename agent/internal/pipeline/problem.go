@@ -3,6 +3,7 @@ package pipeline
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
@@ -52,6 +53,10 @@ const hopeless = time.Minute
 func (a *attempt) problem() *http.Response {
 	p := problemOf(a.Cause, a.failure)
 	p.API, p.ID = a.Record.API, a.ID.String()
+	if a.Cause == call.CauseCallerLeft && a.Outcome == call.Unknown && errors.Is(a.failure, context.Canceled) {
+		// One that only half-closed is still listening, and must not take this for a rejection.
+		p.Status, p.Title, p.ProxyError = http.StatusBadGateway, "The caller closed its side of the connection, which cancelled the call. The API may have acted", "connection_terminated"
+	}
 	if a.partitionOpen {
 		p.Title, p.Partition = "The partition's circuit breaker is open", &a.Partition
 		p.Detail = "Calls to partition " + strconv.Quote(string(a.Partition)) + " are refused. Those to the API's others are not affected."

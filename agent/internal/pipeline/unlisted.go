@@ -1,7 +1,9 @@
 package pipeline
 
 import (
+	"context"
 	"net"
+	"net/http"
 	"strings"
 	"sync"
 
@@ -46,4 +48,23 @@ func (u *unlistedNames) name(pol *policy.Policy, host, port string) string {
 	name = strings.Clone(name) // or it would keep the whole request line alive
 	u.names[name] = name
 	return name
+}
+
+type onceListedKey struct{}
+
+// OnceListed marks the last call of a connection that was opened under an earlier policy.
+// Its application cannot do its own TLS on that connection, so the call still needs the entry's.
+func OnceListed(request *http.Request, earlier *policy.Policy) *http.Request {
+	return request.WithContext(context.WithValue(request.Context(), onceListedKey{}, earlier))
+}
+
+func unlistedSettings(current *policy.Policy, request *http.Request) *policy.API {
+	if earlier, ok := request.Context().Value(onceListedKey{}).(*policy.Policy); ok {
+		if former := earlier.Match(request.URL); former != nil {
+			settings := *current.Unlisted
+			settings.TLS = former.TLS
+			return &settings
+		}
+	}
+	return current.Unlisted
 }

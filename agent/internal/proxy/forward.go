@@ -132,6 +132,9 @@ func (e *exchange) RoundTrip(request *http.Request, _ *goproxy.ProxyCtx) (*http.
 // answer takes a request through the pipeline, on either path, and tells whether the connection should end with the reply.
 func (e *exchange) answer(request *http.Request) (response *http.Response, closing bool) {
 	cleanRequest(request.Header)
+	if route, ok := e.Value(routeKey{}).(*route); ok && e.proxy.outdated(route.inspected) {
+		request = pipeline.OnceListed(request, route.inspected.under.Load())
+	}
 	response = e.proxy.options.Pipeline.Forward(request, e.resolved)
 	closing = response.Close && request.ProtoMajor == 1 || e.shouldReconnect(request, response)
 	if response.StatusCode == http.StatusUnauthorized && e.Value(routeKey{}) == nil && upstream.SignsIn(response.Header["Www-Authenticate"]) {

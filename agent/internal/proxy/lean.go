@@ -171,7 +171,11 @@ func (cutShort) Read([]byte) (int, error) { return 0, io.ErrUnexpectedEOF }
 
 // watch ends the call's context if the application hangs up. What it sends instead stays in the reader.
 func (l *lean) watch() {
-	if _, err := l.reader.Peek(1); err != nil && !errors.Is(err, os.ErrDeadlineExceeded) {
+	var err error
+	for err == nil {
+		_, err = l.reader.Peek(l.reader.Buffered() + 1)
+	}
+	if !errors.Is(err, os.ErrDeadlineExceeded) && !errors.Is(err, bufio.ErrBufferFull) {
 		l.hangUp()
 	}
 	l.watched <- struct{}{}

@@ -166,12 +166,29 @@ const held = "POST /hold HTTP/1.1\r\nHost: api\r\nContent-Length: 4\r\n\r\nheld"
 func TestALeanCallEndsWhenItsCallerLeaves(t *testing.T) {
 	api, arrived, _ := stalling(t)
 	r := newRig(t, Limits{}, api.Listener.Addr())
-	conn, _ := r.warm(t, api, true)
-	_, _ = io.WriteString(conn, held)
-	ctx := <-arrived
-	conn.Close()
-	<-ctx.Done()
-	require.Equal(t, call.CauseCallerLeft, (<-r.records).Cause)
+	for _, after := range []string{"", "\r\n"} {
+		conn, replies := r.warm(t, api, true)
+		_, _ = io.WriteString(conn, held+after)
+		ctx := <-arrived
+		require.NoError(t, conn.(*net.TCPConn).CloseWrite())
+		<-ctx.Done()
+		require.Equal(t, call.CauseCallerLeft, (<-r.records).Cause)
+		response, err := http.ReadResponse(replies, nil)
+		require.NoError(t, err)
+		require.Equal(t, http.StatusBadGateway, response.StatusCode, "one that still listens is not told that its write was rejected")
+		response.Body.Close()
+		conn.Close()
+	}
+}
+
+func TestALineEndAfterAPostMayComeInHalves(t *testing.T) {
+	c := &parkable{posted: true}
+	for _, half := range []string{"\r", "\n"} {
+		reader := bufio.NewReader(strings.NewReader(half))
+		_, _ = reader.Peek(1)
+		require.True(t, c.skipBlankLine(reader))
+	}
+	require.False(t, c.posted)
 }
 
 func TestALeanCallKeepsWhatArrivesMeanwhile(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/outrigger-io/outrigger/agent/internal/pipeline"
 	"github.com/outrigger-io/outrigger/agent/internal/trust"
+	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
 const (
@@ -25,6 +26,7 @@ type inspected struct {
 	visit  trust.Visit
 	shaken time.Time
 
+	under     atomic.Pointer[policy.Policy] // the latest that is known to open its host
 	used      atomic.Bool
 	idleSince atomic.Int64 // in Unix nanoseconds; 0 during a call
 }
@@ -39,6 +41,7 @@ func (p *Proxy) watchOpened(conn net.Conn, state http.ConnState) {
 	switch now := time.Now(); state {
 	case http.StateNew:
 		c.idleSince.Store(now.UnixNano())
+		c.under.Store(p.options.Pipeline.Policy())
 		p.inspected.Store(c, nil)
 	case http.StateActive:
 		c.idleSince.Store(0)
@@ -57,15 +60,26 @@ func (p *Proxy) watchOpened(conn net.Conn, state http.ConnState) {
 	}
 }
 
-// outdated reports whether the policy no longer opens the host. c may be nil.
+// outdated reports whether the policy no longer opens the host, and otherwise notes that it does. c may be nil.
 func (p *Proxy) outdated(c *inspected) bool {
-	return c != nil && !p.options.Pipeline.Policy().Inspects(c.to.Host, c.to.Port)
+	if c == nil {
+		return false
+	}
+	current := p.options.Pipeline.Policy()
+	if c.under.Load() == current {
+		return false
+	}
+	if !current.Inspects(c.to.Host, c.to.Port) {
+		return true
+	}
+	c.under.Store(current)
+	return false
 }
 
 func (p *Proxy) closeOutdated(now time.Time) {
 	for key := range p.inspected.Range {
 		c := key.(*inspected)
-		if since := c.idleSince.Load(); since != 0 && now.UnixNano()-since >= int64(unlistedIdle) && p.outdated(c) {
+		if since := c.idleSince.Load(); p.outdated(c) && since != 0 && now.UnixNano()-since >= int64(unlistedIdle) {
 			p.inspected.Delete(c)
 			go c.conn.Close() // which may wait to write its alert
 		}

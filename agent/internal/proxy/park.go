@@ -102,9 +102,9 @@ func (c *parkable) skipBlankLine(reader *bufio.Reader) (skipped bool) {
 	if !c.posted {
 		return false
 	}
-	c.posted = false
 	start, _ := reader.Peek(min(len(endOfHead), reader.Buffered()))
 	n, _ := reader.Discard(len(start) - len(bytes.TrimLeft(start, "\r\n")))
+	c.posted = string(start) == "\r" // its other half is still to come
 	return n > 0
 }
 

@@ -30,7 +30,11 @@ import (
 	"github.com/outrigger-io/outrigger/shared/seal"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+// Each rig writes a trust store of the system's roots, which is slow under the race detector unless they are few.
+func TestMain(m *testing.M) {
+	os.Setenv("SSL_CERT_FILE", "testdata/root.pem")
+	goleak.VerifyTestMain(m)
+}
 
 type records chan call.Record
 

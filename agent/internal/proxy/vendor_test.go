@@ -97,7 +97,7 @@ func fateOf(client *http.Client, address string) string {
 		return lost
 	}
 	defer response.Body.Close()
-	if _, err := io.Copy(io.Discard, response.Body); err != nil {
+	if _, err := io.Copy(io.Discard, response.Body); err != nil || response.StatusCode == http.StatusBadGateway {
 		return lost
 	}
 	if response.Header.Get(call.HeaderCallID) == "" {
