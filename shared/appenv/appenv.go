@@ -20,6 +20,9 @@ const (
 	HelperFile    = "outrigger-agent" // only with --trust-helper
 )
 
+// CredentialHosts are where clouds hand a machine its credentials, which have no place in the agent.
+var CredentialHosts = []string{"169.254.169.254", "169.254.170.2", "169.254.170.23", "metadata.google.internal"}
+
 // Kind says how a variable combines with a value that the application has.
 type Kind int
 

@@ -22,6 +22,10 @@ const java8Limit = 1023
 // what Java 8 reads, it leaves out the exemptions that take most room.
 func javaVariables(s Settings, direct []string, lookup func(name string) string) []Variable {
 	own := lookup(JavaVariable)
+	// Java adds loopback to any list that is not empty, and the clouds' SDKs for it fetch credentials directly anyway.
+	if !slices.ContainsFunc(direct, func(host string) bool { return !slices.Contains(CredentialHosts, host) }) {
+		direct = nil
+	}
 	options := func(exempt []string) string {
 		var all []string
 		set := func(name, value string) {

@@ -14,9 +14,6 @@ import (
 	"github.com/outrigger-io/outrigger/shared/appenv"
 )
 
-// credentialHosts are where clouds hand a machine its credentials, which have no place in the agent.
-var credentialHosts = []string{"169.254.169.254", "169.254.170.2", "169.254.170.23", "metadata.google.internal"}
-
 type execCommand struct {
 	Dir      string   `default:".outrigger" env:"OUTRIGGER_DIR" help:"Directory of a running 'outrigger up'."`
 	Agent    string   `env:"OUTRIGGER_EXEC_AGENT" placeholder:"URL" help:"Use this agent instead, such as http://127.0.0.1:7480. Needs --trust-dir."`
@@ -87,7 +84,7 @@ func (c *execCommand) settings() (appenv.Settings, error) {
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "outrigger: calls from Node may miss the agent: %v\n", err)
 	}
-	return appenv.Settings{Proxy: proxy, TrustDir: trustDir, NoProxy: slices.Concat(c.NoProxy, credentialHosts), NodeLoader: loader}, nil
+	return appenv.Settings{Proxy: proxy, TrustDir: trustDir, NoProxy: slices.Concat(c.NoProxy, appenv.CredentialHosts), NodeLoader: loader}, nil
 }
 
 // combine adds to the value that the command would have had. Only one proxy can
