@@ -12,13 +12,14 @@ export CGO_ENABLED := 0
 export GOFLAGS := -tags=grpcnotrace -trimpath -buildvcs=false -gcflags=all=-dwarf=false
 export PATH := $(PATH):/usr/sbin:$(CURDIR)/.tools/test/bin:$(CURDIR)/.tools/bench/bin:$(CURDIR)/.tools/lint/bin:$(CURDIR)/.tools/generate/bin
 
-# The tools run faster with a lazy garbage collector; what they test must not inherit it.
+# The tools run faster with a lazy garbage collector.
 GO := GOGC=400 go
-TEST := $(GO) test -count=1 -vet=off -exec 'env -u GOGC'
+TEST := $(GO) test -count=1 -vet=off -timeout 30m -exec $(CURDIR)/scripts/test-exec.sh
 # The race detector needs a C compiler. Libraries build a third quicker without inlining.
 RACE := $(if $(shell command -v cc),CGO_ENABLED=1 $(TEST) -race -gcflags='all=-dwarf=false -l' -gcflags='github.com/outrigger-io/...=-dwarf=false',$(TEST))
 E2E := OUTRIGGER_BIN=$(CURDIR)/bin $(TEST)
-BENCHMARK := $(E2E) -v -p 1 -timeout 2h -run '^$$' -bench '$(or $(BENCH),.)'
+ON_DISK := $(E2E) -exec 'env -u GOGC'
+BENCHMARK := $(ON_DISK) -v -p 1 -timeout 2h -run '^$$' -bench '$(or $(BENCH),.)'
 SKIPS := $(CURDIR)/.tools/skipped
 
 .PHONY: build demo test test-unit test-e2e test-tools lint generate sdks chaos cluster-test bench clean help
@@ -63,7 +64,7 @@ sdks: build test-tools ## Run the vendors' own SDKs through every scenario
 	$(E2E) -v -timeout 30m ./e2e/sdks -all
 
 chaos: build test-tools ## Run the fault tests at length, and the proxy's with 1 GiB bodies
-	$(E2E) -v -timeout 2h ./e2e/chaos -long
+	$(ON_DISK) -v -timeout 2h ./e2e/chaos -long
 	OUTRIGGER_TEST_HUGE=1 $(E2E) ./e2e/proxy
 
 cluster-test: build test-tools ## Prove the chart in real pods; needs root, Debian and cgroup v1
