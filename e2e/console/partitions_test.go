@@ -46,7 +46,7 @@ func TestThePartitionsInTroubleAreListedAndActedOn(t *testing.T) {
 	require.Contains(t, stack.CLI(t, "pause", "shop", "--partition", markup).Stdout, "Nothing changed")
 	b.open("/")
 	card(b, "shop", "is paused in part")
-	b.press("#incident-shop .lines a")
+	b.press("#attention-shop .lines a")
 	b.press("[data-open=override-any]")
 	b.keys("#override-any [name=partition]", "acme")
 	b.keys("#override-any [value=open]", " ")

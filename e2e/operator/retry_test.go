@@ -73,7 +73,8 @@ func (s system) testBulkRetry(t *testing.T) {
 	require.Empty(t, vendor.Accepted())
 
 	started := do[bulk](t, s.REST, http.StatusOK, "POST /bulk-retries", body{"api": "bulk", "note": "vendor is back"})
-	done := settled(t, s.REST, "action=bulk_retry&target="+ids[1], "delivered")
+	require.Equal(t, "This call was delivered, status 200.", settled(t, s.REST, "action=bulk_retry&target="+ids[1], "delivered").Detail)
+	done := settled(t, s.REST, "action=bulk_retry&target="+started.ID, "delivered")
 	require.Equal(t, entry{started.ID, "local", "bulk_retry", started.ID, "vendor is back", "delivered", "21 matched: 19 delivered, 0 failed, 2 skipped"}, done)
 	requireEachSentOnce(t, vendor, 19)
 	require.Equal(t, started.ID, get[call](t, s.REST, "/calls/"+ids[1]).Attempts[1].RequestID)

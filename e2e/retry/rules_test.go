@@ -200,8 +200,7 @@ func TestOutcomesAndLimits(t *testing.T) {
 		newer, _ := c.send("PUT", "Idempotency-Key", "another write")
 		c.await(newer, "success//0")
 		c.await(older, "retrying/backoff/0")
-		require.Less(t, c.act(older, "retry", false), 300)
-		c.await(older, "failed/superseded/0")
+		require.Equal(t, http.StatusConflict, c.act(older, "retry", false), "it takes allow_overwrite")
 		require.Len(t, c.received(), 2)
 	})
 

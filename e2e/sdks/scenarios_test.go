@@ -58,9 +58,12 @@ func blip(t *testing.T, c *cell) {
 func openBreaker(t *testing.T, c *cell) {
 	c.standIn.down.Store(true)
 	client := c.stack.Client(t, 0)
+	// Presets tell accounts apart, so it takes several to open the whole API's breaker.
 	var refusal harness.Response
 	harness.Eventually(t, "the breaker to open", func() bool {
-		refusal = harness.Send(t, client, http.MethodGet, c.standIn.URL+"/"+rand.Text(), "")
+		for range 10 {
+			refusal = harness.Send(t, client, http.MethodGet, c.standIn.URL+"/"+rand.Text(), "", "Authorization", "Bearer "+rand.Text())
+		}
 		return refusal.Header.Get("Proxy-Status") != ""
 	})
 	require.Equal(t, "1", refusal.Header.Get("Retry-After"))

@@ -172,7 +172,12 @@ func TestOnlyAWriteThatReplacesAllOfAnotherSupersedesIt(t *testing.T) {
 			c.status.Store(http.StatusOK)
 			c.await(c.send(1, w.newer, "Authorization", "Bearer "+w.token), "success/")
 			c.await(older, waiting)
-			require.Empty(t, c.retry(older, "duplicate"))
+			refusal := c.retry(older, "duplicate")
+			if w.want == "failed/superseded" {
+				require.Equal(t, "superseded", refusal)
+				return
+			}
+			require.Empty(t, refusal)
 			c.await(older, w.want)
 		})
 	}
