@@ -199,6 +199,20 @@ var stories = map[string]struct {
 		p.calls(0, 1, 1, answered(500))
 		p.calls(10, 600, 30, answered(500), func(r *model.Row) { r.Attempt, r.ErrandID = 1, uuid.New() })
 	}, ""},
+	"one-call-keeps-drawing-503": {func(p *past) {
+		p.calls(0, 1, 1, broken)
+		p.calls(10, 600, 30, broken, func(r *model.Row) { r.Attempt, r.ErrandID = 1, uuid.New() })
+	}, ""},
+	"an-answer-interrupts-the-run": {func(p *past) {
+		p.calls(0, 0.2, 0.1, broken)
+		p.calls(0.3, 1, 1, ok)
+		p.calls(100, 101, 1, broken)
+		p.calls(200, 201, 1, ok)
+	}, ""},
+	"long-streams-are-cut": {func(p *past) {
+		p.calls(0, 0.3, 0.1, ok, func(r *model.Row) { r.Cause, r.APIFailure, r.Duration = call.CauseCutBody, true, 40*time.Second })
+		p.calls(51, 52, 1, ok)
+	}, "40-51 cut_body 3"},
 	"a-sick-host": {func(p *past) {
 		p.calls(0, 30, 0.1, broken, func(r *model.Row) { r.Agent = "sick" })
 		p.calls(0.5, 30, 1, ok)

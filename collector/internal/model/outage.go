@@ -22,7 +22,7 @@ const (
 
 // Toll is what a stretch of trouble did to an API's calls.
 type Toll struct {
-	Failures uint64 // attempts that the API failed, but for repeats that drew a 500
+	Failures uint64 // attempts that the API failed, but for repeats
 	Affected uint64 // calls that the API failed or a tripped breaker refused
 	Saved    uint64 // of those, the ones delivered later
 	Cause    call.Cause

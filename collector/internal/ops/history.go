@@ -158,6 +158,10 @@ func (p period) cut(starts []wire.Span) []wire.Span {
 // policy's APIs, then any that had traffic and have since left it.
 func (s *Service) Report(ctx context.Context, since, until time.Time) (wire.Report, error) {
 	return readFigures(ctx, s, since, until, week, func(ctx context.Context, p period) (wire.Report, error) {
+		// Calls are counted by the minute, so every figure is of whole minutes.
+		if p.from = p.from.Truncate(time.Minute); p.to.Before(time.Now().Truncate(time.Minute)) {
+			p.to = p.to.Add(time.Minute - 1).Truncate(time.Minute)
+		}
 		var (
 			traffic             []model.APITraffic
 			uptime              map[string]model.Uptime

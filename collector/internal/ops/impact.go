@@ -43,6 +43,7 @@ func (s *Service) CheckPolicy(ctx context.Context, check wire.PolicyCheck, since
 		}
 		scope, comparison := s.reach(ctx, model.Viewer), impact.Compare(current, next)
 		waiting = slices.DeleteFunc(waiting, func(w model.Waiting) bool { return !scope.HasCall(w.Owner, w.API) && !scope.HasAPI(w.API) })
+		result.Notes = append(result.Notes, unseenPaths(scope, survey.Routes, check.Policy)...)
 		result.Traffic = showChanges(&result, comparison.Traffic(originsOutside(scope, survey.Routes)))
 		result.Waiting = showChanges(&result, comparison.Waiting(waiting, time.Now()))
 		return result, s.addHistory(ctx, &result, current.Retention, next.Retention)
@@ -69,6 +70,21 @@ func (s *Service) candidate(ctx context.Context, check wire.PolicyCheck) (next *
 		return nil, wire.Invalid("policy", "cannot be used:\n%v", err)
 	}
 	return next, nil
+}
+
+// unseenPaths warns of the unlisted hosts that a team's file names, since "no change" would be false if it lists a part of one.
+func unseenPaths(scope *model.Scope, routes []model.Route, file string) (notes []string) {
+	calls := map[string]int64{}
+	for _, route := range routes {
+		if u := model.Address(route.URL); u != nil && route.Owner == "" && !scope.HasCall("", route.API) && strings.Contains(strings.ToLower(file), u.Hostname()) {
+			calls[u.Host] += route.Calls
+		}
+	}
+	for _, host := range slices.Sorted(maps.Keys(calls)) {
+		notes = append(notes, fmt.Sprintf("%d calls to %s are nobody's yet, so their paths were not compared. "+
+			"An entry for a path there would list those below it, and retry them as it says.", calls[host], host))
+	}
+	return notes
 }
 
 // originsOutside drops the paths of calls that the scope may not read, which patterns could otherwise spell out letter by letter.

@@ -19,16 +19,19 @@ import (
 
 var monthCalls = flag.Int("month", 300_000, "how many calls BenchmarkMonth's 30 days hold")
 
-// aDay is calls evenly spaced over a day, from 3 workloads to 20 APIs and 5 unlisted hosts.
+// aDay is calls evenly spaced over a day, from 3 workloads, 12 teams and 2 versions to 20 APIs and 5 unlisted hosts. Two APIs have 5 models.
 // One in 200 fails by chance, and each API is down for 10 minutes in every 8 hours.
-const aDay = `INSERT INTO records (created_at, id, workload, evidence, api, owner, unlisted, started_at, duration_us, method, url, status, outcome, cause, api_failure, state)
+const aDay = `INSERT INTO records (created_at, id, workload, evidence, api, owner, unlisted, started_at, duration_us, method, url, status, outcome, cause, api_failure, state,
+    label_lines, field_lines, first_byte_us)
 WITH
     toInt64(%[1]d + intDiv(number * 86400000, %[2]d)) AS ms, cityHash64(number) AS hash, hash %% 25 AS which,
     intDiv(hash, 75) %% 200 = 0 OR intDiv(ms, 600000) %% 48 = which + 1 AS fails
 SELECT fromUnixTimestamp64Milli(ms), toUUID(concat(leftPad(hex(ms), 12, '0'), '7000', leftPad(hex(hash), 16, '0'))),
     concat('workload-', toString(hash %% 3)), 2, if(which = 0, 'crm', concat('api-', toString(which))), 'sales', which >= 20,
     fromUnixTimestamp64Milli(ms), 20000 + intDiv(hash, 15000) %% 900000, 'POST', 'http://127.0.0.1:1/orders',
-    if(fails, 503, 200), if(fails, 'transient', 'delivered'), if(fails, 'status', ''), fails, 'success'
+    if(fails, 503, 200), if(fails, 'transient', 'delivered'), if(fails, 'status', ''), fails, 'success',
+    concat('team=team-', toString(intDiv(hash, 7) %% 12), char(10), 'version=v', toString(intDiv(hash, 11) %% 2), char(10)),
+    if(which < 2, concat('input_tokens=900', char(10), 'model=model-', toString(intDiv(hash, 13) %% 5), char(10), 'output_tokens=300', char(10)), ''), 10000
 FROM numbers(%[2]d)`
 
 // fillMonth has the collector's own duties count one day's calls, and repeats what they made of it for the 29 days
@@ -50,7 +53,9 @@ func (f fixture) fillMonth(b *testing.B) {
 	exec("INSERT INTO rollup_marks (minute, marked_at) SELECT DISTINCT toStartOfMinute(started_at), now64(6) FROM records")
 	drain("rollup_marks GROUP BY minute", func() error { return f.o.Archive.RollUp(ctx) })
 	drain("sign_marks GROUP BY start", func() error { return second(maintenance.TraceOutages(ctx, f.o.Archive, f.o.Policy.Current())) })
+	drain("usage_marks GROUP BY minute", func() error { return second(f.o.Archive.RollUpUsage(ctx)) })
 	repeat("rollups", "minute", "")
+	repeat("usage_by_hour", "period", "")
 	repeat("outage_hours", "hour", ", arrayMap(t -> t + 1000 * shift, began) AS began, arrayMap(t -> t + 1000 * shift, through) AS through")
 	drain("span_marks GROUP BY start", func() error { return second(f.o.Archive.SumSpans(ctx)) })
 	exec("TRUNCATE TABLE records")
@@ -81,6 +86,9 @@ func BenchmarkMonth(b *testing.B) {
 	run("overview", func() error { return second(f.Overview(ctx, since, now)) })
 	run("series", func() error { return second(f.Series(ctx, "crm", since, now)) })
 	run("incidents", func() error { return second(f.Incidents(ctx, "", since, now, wire.Page{})) })
+	run("usage", func() error {
+		return second(f.Usage(ctx, wire.UsageQuery{By: "label:team,field:model", Since: since}))
+	})
 
 	manual, err := os.ReadFile("../../../docs/analytics.md")
 	require.NoError(b, err)

@@ -44,5 +44,10 @@ func TestATeamTriesItsOwnFileAndLearnsNothingOfOthers(t *testing.T) {
 		require.True(t, result.Loss)
 		require.Equal(t, []string{"unprotected", "crm"}, []string{result.Traffic[0].Kind, result.Traffic[0].From})
 		require.Equal(t, listed, len(result.Traffic) == 2, "%v", result.Traffic)
+		require.Len(t, result.Notes, 1)
+		require.Contains(t, result.Notes[0], "2 calls to erp are nobody's yet")
 	}
+	theirs, err := f.Endpoints(ctx, "mail", time.Time{}, time.Time{})
+	require.NoError(t, err)
+	require.Empty(t, theirs)
 }

@@ -46,7 +46,7 @@ func (s *Service) rankHosts(ctx context.Context, p period, traffic []model.APITr
 	var endpoints []model.APIEndpoint
 	// Hosts share a sample, so those that busier ones crowded out of it get another.
 	for round := 0; round < sampleRounds && len(names) > 0; round++ {
-		found, err := s.o.Archive.TopEndpoints(ctx, names, p.from, p.to, endpointsPerHost)
+		found, err := s.o.Archive.TopEndpoints(ctx, s.reach(ctx, model.Viewer), names, p.from, p.to, endpointsPerHost)
 		if err != nil {
 			return nil, err
 		}
@@ -71,12 +71,13 @@ func (s *Service) rankHosts(ctx context.Context, p period, traffic []model.APITr
 }
 
 // Endpoints ranks the endpoints of one API or host. The period is by default the last hour.
+// A path can name a person, so another owner's are left out.
 func (s *Service) Endpoints(ctx context.Context, name string, since, until time.Time) ([]wire.Endpoint, error) {
 	return readFigures(ctx, s, since, until, time.Hour, func(ctx context.Context, p period) ([]wire.Endpoint, error) {
 		if err := s.checkKnown(ctx, name); err != nil {
 			return nil, err
 		}
-		found, err := s.o.Archive.TopEndpoints(ctx, []string{name}, p.from, p.to, endpointsPerAPI)
+		found, err := s.o.Archive.TopEndpoints(ctx, s.reach(ctx, model.Viewer), []string{name}, p.from, p.to, endpointsPerAPI)
 		endpoints := make([]wire.Endpoint, len(found))
 		for i, e := range found {
 			endpoints[i] = showEndpoint(e)

@@ -91,6 +91,8 @@ func (t *tracer) see(s model.Sign) {
 	}
 	if s.Failures > 0 && t.convincing() || t.tripped {
 		t.begin(s.FirstBad, call.CauseBreakerOpen)
+	} else if s.LastUp > s.LastBad {
+		t.suspect = t.suspect[:0]
 	}
 }
 

@@ -141,7 +141,7 @@ func (p person) get(path string) made        { p.w.t.Helper(); return p.ask("GET
 
 // failed stores a write that the API refused, with the mark in its query, its bodies and its partition.
 func (w *world) failed(api, owner, mark string) string {
-	id, target, body := call.NewID(), "/"+api+"/orders?ref="+mark, fmt.Sprintf(`{"who":"%s-body","customer":"ada@example.com"}`, mark)
+	id, target, body := call.NewID(), "/"+api+"/"+mark+"?ref="+mark, fmt.Sprintf(`{"who":"%s-body","customer":"ada@example.com"}`, mark)
 	row := model.Row{Workload: "shop", Owner: owner, Record: call.Record{
 		Kind: call.KindLive, ID: id, API: api, Unlisted: owner == "", Start: call.CreatedAt(id), Method: "POST", URL: "http://127.0.0.1:1" + target,
 		Status: 422, Outcome: call.Permanent, Cause: call.CauseStatus, Reason: call.ReasonManualMode, Partition: call.Partition(mark + "-account"),

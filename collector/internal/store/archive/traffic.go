@@ -79,13 +79,15 @@ func (a *Archive) HasTraffic(ctx context.Context, api string) (bool, error) {
 // Limit: the newest calls over which an API's endpoints are ranked.
 const endpointSample = 10_000
 
-// TopEndpoints returns the most called endpoints of each of these APIs, most called first.
-func (a *Archive) TopEndpoints(ctx context.Context, apis []string, from, to time.Time, each int) ([]model.APIEndpoint, error) {
+// TopEndpoints returns the most called endpoints of each of these APIs, most called first. It counts unlisted calls, and those in the scope.
+func (a *Archive) TopEndpoints(ctx context.Context, scope *model.Scope, apis []string, from, to time.Time, each int) ([]model.APIEndpoint, error) {
 	if len(apis) == 0 {
 		return nil, nil
 	}
-	rows, err := a.db.Query(ctx, strings.Replace(topEndpointsSQL, "$endpoint", store.Endpoint, 1), millisecondPeriod(from, to, clickhouse.Named("apis", strings.Join(apis, " ")),
-		clickhouse.Named("sample", endpointSample), clickhouse.Named("each", each))...)
+	scoped := store.Scoped{Scope: scope}
+	query := strings.NewReplacer("$endpoint", store.Endpoint, "$scoped", scoped.HasRecord()).Replace(topEndpointsSQL)
+	args := append(scoped.Args(), clickhouse.Named("apis", strings.Join(apis, " ")), clickhouse.Named("sample", endpointSample), clickhouse.Named("each", each))
+	rows, err := a.db.Query(ctx, query, millisecondPeriod(from, to, args...)...)
 	endpoints, err := store.Collect(rows, err, func(row driver.Rows, e *model.APIEndpoint) error {
 		return row.Scan(&e.API, &e.Method, &e.Path, &e.Calls, &e.SampleURL)
 	})

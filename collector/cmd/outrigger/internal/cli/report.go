@@ -46,7 +46,7 @@ func (c *reportCommand) Run(ctx context.Context) error {
 
 func writeReport(w io.Writer, report wire.Report) {
 	fmt.Fprintf(w, "From %s to %s\n\n", clock(report.Since), clock(report.Until))
-	t := newTable(w, "API", "OWNER", "CALLS", "API FAILURES", "FAST FAILS", "AVAILABLE", "SUCCEEDED", "DOWN", "SLO", "BUDGET LEFT", "P50", "P95", "P99", "OPEN", "LIMIT")
+	t := newTable(w, "API", "OWNER", "CALLS", "API FAILURES", "FAST FAILS", "AVAILABLE", "SUCCEEDED", "DOWN", "SLO", "PERIOD'S BUDGET LEFT", "P50", "P95", "P99", "OPEN", "LIMIT")
 	for _, r := range report.Items {
 		target, left, limit := "", "", percent(r.MaxOpenPercent)
 		if r.Target != nil && r.BudgetLeft != nil {

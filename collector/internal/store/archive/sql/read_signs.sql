@@ -1,5 +1,6 @@
 -- What each attempt says of its API. An answer is a sign of life, whatever it says of the request.
--- An echo shows only that trouble goes on: a breaker's refusal, or the repeat of a call that may itself cause its 500.
+-- An echo shows only that trouble goes on: a breaker's refusal, or the repeat of a call that may itself cause its failure.
+-- A stream that was cut was well until then.
 -- The partitions that were called in a second, or else the agents, have one vote each.
 INSERT INTO signs (api, minute, version, owner, troubled, accounts, seconds)
 SELECT api, minute, version, last_owner, troubled, called,
@@ -17,15 +18,16 @@ FROM (
         FROM (
             WITH
                 toUnixTimestamp64Milli(started_at) AS ms,
+                ms + if(cause = 'cut_body', 1000 * toInt64(least(intDiv(duration_us, 1000000), 600)), 0) AS bad_ms,
                 cause IN ('duplicate', 'replayed', 'edited') AS unsent,
-                cause = 'breaker_open' OR api_failure AND status = 500 AND (attempt > 0 OR sdk_retry OR duplicate_of IS NOT NULL) AS echo,
+                cause = 'breaker_open' OR api_failure AND (attempt > 0 OR sdk_retry OR duplicate_of IS NOT NULL) AS echo,
                 api_failure AND NOT echo AND NOT unsent AS failure,
                 NOT api_failure AND NOT unsent AND (status != 0 OR outcome = 'delivered') AS up,
                 attempt = 0 AND (api_failure OR cause = 'breaker_open') AS affected
             SELECT api, toUInt32(intDiv(ms, 1000)) AS second, if(partition = '', toUInt32(0), bitOr(xxHash32(partition), 1)) AS account,
                 count() AS v_attempts, max(owner) AS v_owner, countIf(up) AS v_ups, countIf(failure) AS v_failures,
                 minIf(ms, up) AS v_first_up, maxIf(ms, up) AS v_last_up,
-                minIf(ms, failure OR echo) AS v_first_bad, maxIf(ms, failure OR echo) AS v_last_bad,
+                minIf(bad_ms, failure OR echo) AS v_first_bad, maxIf(bad_ms, failure OR echo) AS v_last_bad,
                 maxIf(ms + toInt64(least(intDiv(duration_us, 1000), 600000)), failure OR echo) AS v_bad_until,
                 argMinIf((toString(cause), status), ms, failure) AS v_cause,
                 countIf(affected) AS v_affected,
