@@ -54,8 +54,8 @@ type duty struct {
 
 func (m *Maintenance) duties() []duty {
 	return append(m.retentionDuties(),
-		duty{"count calls by the minute", 3 * time.Second, m.Archive.RollUp},
-		duty{"count calls by label", time.Second, m.usageCounter()},
+		duty{"count calls by the minute", 3 * time.Second, m.paced(m.Archive.RollUp)},
+		duty{"count calls by label", 3 * time.Second, m.paced(m.Archive.RollUpUsage)},
 		duty{"reconcile the schedule", reconcileEvery, newReconciler(m).pass},
 		duty{"trace outages", 3 * time.Second, catchingUp(m.traceOutages)},
 		duty{"sum calls by the hour and the day", 10 * time.Second, catchingUp(m.Archive.SumSpans)},

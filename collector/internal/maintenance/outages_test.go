@@ -108,7 +108,7 @@ func catchUp(r *retrytest.Rig, p *policy.Policy) {
 		return r.Value(fmt.Sprintf("SELECT toString(count()) FROM (SELECT 1 FROM %s WHERE %s <= now() - %d GROUP BY %[2]s HAVING max(marked_at) >= max(counted_at))", table, column, age)) != "0"
 	}
 	for stale("rollup_marks", "minute", 0) {
-		require.NoError(r.T, r.Archive.RollUp(ctx))
+		require.NoError(r.T, second(r.Archive.RollUp(ctx)))
 		time.Sleep(100 * time.Millisecond)
 	}
 	for stale("span_marks", "start", 3600) || stale("sign_marks", "start", 0) {
@@ -273,7 +273,7 @@ func TestHistoryWhoseCallsAreGoneIsTracedByTheMinute(t *testing.T) {
 	p.calls(900, 1200, 10, ok)
 	require.NoError(t, r.Archive.NoteAPIs(t.Context(), []string{"crm"}, time.Now()))
 	require.NoError(t, r.Archive.InsertRows(t.Context(), p.rows))
-	require.NoError(t, r.Archive.RollUp(t.Context()))
+	require.NoError(t, second(r.Archive.RollUp(t.Context())))
 	require.NoError(t, r.Archive.RetainCalls(t.Context(), time.Now()))
 	catchUp(r, m.Policy.Current())
 	require.Equal(t, "120-900 unknown 78", p.incidents(r, "crm"))
@@ -313,6 +313,8 @@ func TestHoursAndDaysAddUpToTheirMinutes(t *testing.T) {
 
 	p.calls(40*3600, 41*3600, 600, ok) // late, and not yet in their hour
 	require.NoError(t, r.Archive.InsertRows(t.Context(), p.rows[len(p.rows)-6:]))
-	require.NoError(t, r.Archive.RollUp(t.Context()))
+	require.NoError(t, second(r.Archive.RollUp(t.Context())))
 	check()
 }
+
+func second[T any](_ T, err error) error { return err }

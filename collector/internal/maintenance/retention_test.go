@@ -52,7 +52,7 @@ func TestRetentionSparesCallsOwedOrLatelyEnded(t *testing.T) {
 	r.Receive(daysAgo(50, false), ended, daysAgo(40, false), daysAgo(40, true), daysAgo(1, false))
 	require.NoError(t, r.Cancel(t.Context(), ended.ID, uuid.New()))
 	require.NoError(t, r.Archive.InsertRows(t.Context(), []model.Row{daysAgo(35, true)}), "a promise whose facts are on their way")
-	require.NoError(t, r.Archive.RollUp(t.Context()))
+	require.NoError(t, second(r.Archive.RollUp(t.Context())))
 
 	require.NoError(t, startWith(t, m, "{rollups: 30d}")())
 	require.Equal(t, "1", r.Value("SELECT toString(sum(calls)) FROM api_minutes"))

@@ -15,7 +15,7 @@ func TestCallsAtTheEdgesOfAMinuteAreCounted(t *testing.T) {
 	for _, offset := range []time.Duration{0, time.Millisecond, 59 * time.Second, 59_001 * time.Millisecond, time.Minute - 1} {
 		at := minute.Add(offset)
 		f.insert(t, attempt(at, 200))
-		require.NoError(t, f.o.Archive.RollUp(t.Context()))
+		require.NoError(t, second(f.o.Archive.RollUp(t.Context())))
 		for _, end := range []time.Time{minute.Add(time.Millisecond), minute.Add(1500 * time.Millisecond), minute.Add(time.Minute)} {
 			traffic, err := f.o.Archive.Traffic(t.Context(), minute, end)
 			require.NoError(t, err)
@@ -42,7 +42,7 @@ func TestAMinuteIsCountedAgainWhenItGainsACall(t *testing.T) {
 	f, at := newFixture(t), time.Now()
 	for calls := range 5 {
 		f.insert(t, attempt(at, 200))
-		require.NoError(t, f.o.Archive.RollUp(t.Context()))
+		require.NoError(t, second(f.o.Archive.RollUp(t.Context())))
 		require.EqualValues(t, 1, f.count(t, fmt.Sprintf("api_minutes WHERE calls = %d", calls+1)))
 	}
 }

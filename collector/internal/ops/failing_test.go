@@ -40,7 +40,7 @@ func TestFailingFollowsTheLatestAttempts(t *testing.T) {
 			change(&rows[len(rows)-1])
 		}
 		f.insert(t, rows...)
-		require.NoError(t, f.o.Archive.RollUp(ctx))
+		require.NoError(t, second(f.o.Archive.RollUp(ctx)))
 		api, err := f.API(ctx, "crm", time.Time{}, time.Time{})
 		require.NoError(t, err)
 		return api.Failing

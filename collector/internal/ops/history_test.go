@@ -30,7 +30,7 @@ func TestStatistics(t *testing.T) {
 	}
 	f.insert(t, rows...)
 	f.insert(t, rows...) // a redelivered batch
-	require.NoError(t, f.o.Archive.RollUp(ctx))
+	require.NoError(t, second(f.o.Archive.RollUp(ctx)))
 	require.NoError(t, f.o.Archive.NoteAPIs(ctx, []string{"crm"}, start))
 	require.NoError(t, f.o.Archive.InsertBreakerEvents(ctx,
 		model.BreakerEvent{ID: call.NewID(), API: "crm", Scope: model.ScopeFleet, Time: start.Add(2 * time.Minute), To: breaker.Open},
@@ -95,7 +95,7 @@ func TestTheTotalTakesInWhatTheListLeavesOut(t *testing.T) {
 		rows = append(rows, row)
 	}
 	f.insert(t, rows...)
-	require.NoError(t, f.o.Archive.RollUp(ctx))
+	require.NoError(t, second(f.o.Archive.RollUp(ctx)))
 	overview, err := f.Overview(ctx, time.Time{}, time.Time{})
 	require.NoError(t, err)
 	require.Len(t, overview.APIs, 3+maxUnlisted, "gone is there for its undelivered write")
@@ -143,7 +143,7 @@ func TestMinutesTellFailuresFastFailsAndForcedOpensApart(t *testing.T) {
 		rows = append(rows, row)
 	}
 	f.insert(t, rows...)
-	require.NoError(t, f.o.Archive.RollUp(t.Context()))
+	require.NoError(t, second(f.o.Archive.RollUp(t.Context())))
 	require.EqualValues(t, 1, f.count(t, "api_minutes WHERE (api_failures, fast_fails, forced_fails) = (1, 2, 3)"))
 }
 
@@ -160,7 +160,7 @@ func TestABusyHostDoesNotHideAQuietOnesEndpoints(t *testing.T) {
 		rows = append(rows, unlisted(at, "busy"))
 	}
 	f.insert(t, rows...)
-	require.NoError(t, f.o.Archive.RollUp(t.Context()))
+	require.NoError(t, second(f.o.Archive.RollUp(t.Context())))
 	overview, err := f.Overview(as(t, model.Viewer), time.Time{}, time.Time{})
 	require.NoError(t, err)
 	require.EqualValues(t, 10_000, overview.Unlisted[0].Endpoints[0].Calls, "the sample is full")

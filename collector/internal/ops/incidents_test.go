@@ -20,7 +20,7 @@ func TestAnIncidentIsToldInOrder(t *testing.T) {
 	start := time.Now().Add(-90 * time.Second).Truncate(time.Second).UTC()
 	trace := func(rows ...model.Row) wire.Incident {
 		f.insert(t, rows...)
-		require.NoError(t, f.o.Archive.RollUp(ctx))
+		require.NoError(t, second(f.o.Archive.RollUp(ctx)))
 		require.NoError(t, second(maintenance.TraceOutages(ctx, f.o.Archive, f.o.Policy.Current())))
 		list, err := f.Incidents(ctx, "crm", zero, zero, wire.Page{})
 		require.NoError(t, err)

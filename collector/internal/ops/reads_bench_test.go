@@ -23,7 +23,7 @@ func BenchmarkReads(b *testing.B) {
 	f, ctx, zero := newFixture(b), as(b, model.Operator), time.Time{}
 	f.seed(b, *storedCalls, 64)
 	for f.count(b, "(SELECT 1 FROM rollup_marks GROUP BY minute HAVING max(marked_at) >= max(counted_at))") > 0 {
-		require.NoError(b, f.o.Archive.RollUp(ctx))
+		require.NoError(b, second(f.o.Archive.RollUp(ctx)))
 	}
 	require.EqualValues(b, *storedCalls, f.count(b, "records WHERE attempt = 0"))
 	// Calls that came at an ordinary pace would have been merged as they came.

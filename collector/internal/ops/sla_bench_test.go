@@ -51,7 +51,7 @@ func (f fixture) fillMonth(b *testing.B) {
 	exec(aDay, first.UnixMilli(), *monthCalls/30)
 	exec("INSERT INTO breaker_apis SELECT api, min(started_at) FROM records WHERE NOT unlisted GROUP BY api")
 	exec("INSERT INTO rollup_marks (minute, marked_at) SELECT DISTINCT toStartOfMinute(started_at), now64(6) FROM records")
-	drain("rollup_marks GROUP BY minute", func() error { return f.o.Archive.RollUp(ctx) })
+	drain("rollup_marks GROUP BY minute", func() error { return second(f.o.Archive.RollUp(ctx)) })
 	drain("sign_marks GROUP BY start", func() error { return second(maintenance.TraceOutages(ctx, f.o.Archive, f.o.Policy.Current())) })
 	drain("usage_marks GROUP BY minute", func() error { return second(f.o.Archive.RollUpUsage(ctx)) })
 	repeat("rollups", "minute", "")

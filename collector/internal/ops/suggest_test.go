@@ -25,7 +25,7 @@ func TestAHostLeavesTheUnlistedOnceAllOfItIsListed(t *testing.T) {
 	f, ctx := newFixture(t), as(t, model.Viewer)
 	f.insert(t, unlistedCall("erp", "http://erp:8080/a"), unlistedCall("erp", "http://erp:8080/a"), unlistedCall("erp", "http://erp:9/b?x=1"),
 		unlistedCall("::1", "http://[::1]:7/%zz\xff"), unlistedCall("mesh", "http://mesh/"))
-	require.NoError(t, f.o.Archive.RollUp(ctx))
+	require.NoError(t, second(f.o.Archive.RollUp(ctx)))
 	unlisted := func(policy string) (names []string, snippets string) {
 		f.o.Policy.Set(parsePolicy(t, policy))
 		hosts, err := f.Unlisted(ctx, time.Time{}, time.Time{})
@@ -75,7 +75,7 @@ func TestCheckingAPolicyCountsHistoryAndKeepsItsSecrets(t *testing.T) {
 	var log bytes.Buffer
 	f.o.Log = slog.New(slog.NewTextHandler(&log, nil))
 	f.insert(t, attempt(time.Now().Add(-20*day), 200), attempt(time.Now().Add(-10*day), 200), attempt(time.Now().Add(-time.Hour), 200))
-	require.NoError(t, f.o.Archive.RollUp(ctx))
+	require.NoError(t, second(f.o.Archive.RollUp(ctx)))
 	check := func(text string) (wire.Impact, error) {
 		return f.CheckPolicy(ctx, wire.PolicyCheck{Policy: text, Variables: map[string]string{"HOOK": "https://x.test/hunter2"}}, time.Time{}, time.Time{})
 	}

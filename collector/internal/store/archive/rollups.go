@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/ClickHouse/clickhouse-go/v2"
@@ -70,27 +71,38 @@ func (a *Archive) markMinutes(ctx context.Context, rows []model.Row) error {
 	return nil
 }
 
+// Counted is what one count took.
+type Counted struct {
+	Minutes int
+	Rows    uint64 // read
+}
+
+// tallying has the queries of a context add to Rows.
+func (c *Counted) tallying(ctx context.Context) context.Context {
+	return clickhouse.Context(ctx, clickhouse.WithProgress(func(p *clickhouse.Progress) { atomic.AddUint64(&c.Rows, p.Rows) }))
+}
+
 // RollUp counts afresh the newest minutes that have gained rows. Any number of
 // collectors may run it at once.
-func (a *Archive) RollUp(ctx context.Context) error {
+func (a *Archive) RollUp(ctx context.Context) (c Counted, _ error) {
 	const stale = `SELECT toUnixTimestamp64Micro(now64(6)), groupArray(toUInt32(minute)) FROM (
 		SELECT minute FROM rollup_marks GROUP BY minute HAVING max(marked_at) >= max(counted_at)
 		ORDER BY minute DESC LIMIT {limit:UInt32})`
 	var began int64
 	var minutes []uint32
 	if err := a.db.QueryRow(ctx, stale, clickhouse.Named("limit", minutesAPass)).Scan(&began, &minutes); err != nil {
-		return fmt.Errorf("find minutes to count: %w", err)
+		return c, fmt.Errorf("find minutes to count: %w", err)
 	}
-	if len(minutes) == 0 {
-		return nil
+	if c.Minutes = len(minutes); c.Minutes == 0 {
+		return c, nil
 	}
 	named := clickhouse.Named("minutes", minutes)
-	err := a.db.Exec(ctx, countMinutesSQL, named,
+	err := a.db.Exec(c.tallying(ctx), countMinutesSQL, named,
 		clickhouse.Named("first", slices.Min(minutes)), clickhouse.Named("last", slices.Max(minutes)))
 	if err != nil {
-		return fmt.Errorf("count minutes: %w", err)
+		return c, fmt.Errorf("count minutes: %w", err)
 	}
 	const done = `INSERT INTO rollup_marks (minute, counted_at)
 		SELECT arrayJoin({minutes:Array(UInt32)}), fromUnixTimestamp64Micro({began:Int64})`
-	return a.db.Exec(ctx, done, named, clickhouse.Named("began", began))
+	return c, a.db.Exec(ctx, done, named, clickhouse.Named("began", began))
 }

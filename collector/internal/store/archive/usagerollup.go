@@ -29,32 +29,32 @@ var (
 const seriesAnInsert = 50_000
 
 // RollUpUsage counts afresh, by endpoint, labels and fields, the newest minutes that have gained rows, and then
-// their hours. It returns how many minutes that was. Any number of collectors may run it at once.
-func (a *Archive) RollUpUsage(ctx context.Context) (int, error) {
+// their hours. Any number of collectors may run it at once.
+func (a *Archive) RollUpUsage(ctx context.Context) (c Counted, _ error) {
 	const stale = `SELECT toUnixTimestamp64Micro(now64(6)), groupArray(toUInt32(minute)) FROM (
 		SELECT minute FROM usage_marks GROUP BY minute HAVING max(marked_at) >= max(counted_at)
 		ORDER BY minute DESC LIMIT {limit:UInt32})`
 	var began int64
 	var minutes []uint32
 	if err := a.db.QueryRow(ctx, stale, clickhouse.Named("limit", minutesAPass)).Scan(&began, &minutes); err != nil {
-		return 0, fmt.Errorf("find minutes to count: %w", err)
+		return c, fmt.Errorf("find minutes to count: %w", err)
 	}
-	if len(minutes) == 0 {
-		return 0, nil
+	if c.Minutes = len(minutes); c.Minutes == 0 {
+		return c, nil
 	}
 	hours := make([]uint32, len(minutes))
 	for i, minute := range minutes {
 		hours[i] = minute / 3600 * 3600
 	}
-	if err := a.recount(ctx, store.UsageByMinute, countUsage, minutes); err != nil {
-		return 0, fmt.Errorf("count minutes: %w", err)
+	if err := a.recount(c.tallying(ctx), store.UsageByMinute, countUsage, minutes); err != nil {
+		return c, fmt.Errorf("count minutes: %w", err)
 	}
 	if err := a.recount(ctx, store.UsageByHour, sumUsage, hours); err != nil {
-		return 0, fmt.Errorf("add up hours: %w", err)
+		return c, fmt.Errorf("add up hours: %w", err)
 	}
 	const done = `INSERT INTO usage_marks (minute, counted_at)
 		SELECT arrayJoin({minutes:Array(UInt32)}), fromUnixTimestamp64Micro({began:Int64})`
-	return len(minutes), a.db.Exec(ctx, done, clickhouse.Named("minutes", minutes), clickhouse.Named("began", began))
+	return c, a.db.Exec(ctx, done, clickhouse.Named("minutes", minutes), clickhouse.Named("began", began))
 }
 
 type cellKey struct {
