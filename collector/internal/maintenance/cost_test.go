@@ -54,18 +54,14 @@ func idleMinute(r *retrytest.Rig, m *Maintenance) uint64 {
 		require.NoError(r.T, d.pass(r.T.Context()), d.name)
 	}
 	const step = reconcileEvery
-	byDuty := map[string]uint64{}
 	for elapsed := step; elapsed <= time.Minute; elapsed += step {
 		r.Skip(step)
 		for _, d := range duties {
 			if elapsed%d.every < step {
-				before := rows.Load()
 				require.NoError(r.T, d.pass(counted), d.name)
-				byDuty[d.name] += rows.Load() - before
 			}
 		}
 	}
-	r.T.Log("rows read:", byDuty)
 	return rows.Load()
 }
 
@@ -104,12 +100,24 @@ func TestAnIdleCollectorReadsWhatIsOwedAndNotWhatIsRemembered(t *testing.T) {
 	require.Less(t, rows, uint64(4000), "half of one reading of the 8,000 states")
 }
 
+// settledMinute is the median of three idle minutes, once the calls that were just received are counted and their marks merged.
+func settledMinute(r *retrytest.Rig, m *Maintenance) float64 {
+	catchUp(r, m.Policy.Current())
+	idleMinute(r, m)
+	for _, marks := range []string{"rollup_marks", "usage_marks", "sign_marks", "span_marks"} {
+		require.NoError(r.T, r.DB.Exec(r.T.Context(), "OPTIMIZE TABLE "+marks+" FINAL"))
+	}
+	rows := []uint64{idleMinute(r, m), idleMinute(r, m), idleMinute(r, m)}
+	slices.Sort(rows)
+	return float64(rows[1])
+}
+
 // BenchmarkRemembered compares two databases, of which one remembers ten times as many calls.
 func BenchmarkRemembered(b *testing.B) {
 	few, fewDuties := holding(b, *remembered)
 	many, manyDuties := holding(b, 10**remembered)
-	b.ReportMetric(float64(idleMinute(few, fewDuties)), "idle-rows/min")
-	b.ReportMetric(float64(idleMinute(many, manyDuties)), "idle-rows/min@10x")
+	b.ReportMetric(settledMinute(few, fewDuties), "idle-rows/min")
+	b.ReportMetric(settledMinute(many, manyDuties), "idle-rows/min@10x")
 	var took [2][]time.Duration
 	for range 60 { // in turn, so that both meet the same machine
 		took[0], took[1] = append(took[0], retryOne(few)), append(took[1], retryOne(many))

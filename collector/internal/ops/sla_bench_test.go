@@ -56,6 +56,9 @@ func (f fixture) fillMonth(b *testing.B) {
 	drain("usage_marks GROUP BY minute", func() error { return second(f.o.Archive.RollUpUsage(ctx)) })
 	repeat("rollups", "minute", "")
 	repeat("usage_by_hour", "period", "")
+	exec("TRUNCATE TABLE usage_by_day")
+	exec("INSERT INTO usage_marks (minute, marked_at) SELECT toStartOfMinute(now()), now64(6)") // the next count sums the days
+	drain("usage_marks GROUP BY minute", func() error { return second(f.o.Archive.RollUpUsage(ctx)) })
 	repeat("outage_hours", "hour", ", arrayMap(t -> t + 1000 * shift, began) AS began, arrayMap(t -> t + 1000 * shift, through) AS through")
 	drain("span_marks GROUP BY start", func() error { return second(f.o.Archive.SumSpans(ctx)) })
 	exec("TRUNCATE TABLE records")

@@ -2,6 +2,7 @@ package ops
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,6 +84,24 @@ func TestUsageCountsEachReplyOnce(t *testing.T) {
 	}
 }
 
+func TestDaysAndHoursOfUsageAddUp(t *testing.T) {
+	f, now := newFixture(t), time.Now().Truncate(time.Hour)
+	var ago []int
+	for _, batch := range [][]int{{100, 93, 86, 79}, {72, 65, 58, 51, 44, 37, 30, 23, 16, 9, 2}, {90, 25, 1}} { // the last are late
+		for _, hours := range batch {
+			f.insert(t, labelled(now.Add(-time.Duration(hours)*time.Hour), "team=ads\n", ""))
+		}
+		ago = append(ago, batch...)
+		for _, period := range [][2]int{{120, 0}, {88, 12}, {70, 50}} {
+			within := slices.DeleteFunc(slices.Clone(ago), func(hours int) bool { return hours > period[0] || hours <= period[1] })
+			q := wire.UsageQuery{By: "label:team", Since: now.Add(-time.Duration(period[0]) * time.Hour), Until: now.Add(-time.Duration(period[1]) * time.Hour)}
+			require.EqualValues(t, len(within), f.usage(t, q)["ads"].Calls, period)
+		}
+		require.EqualValues(t, len(ago), f.count(t, "usage_days ARRAY JOIN range(calls) AS each"))
+	}
+	require.Positive(t, f.count(t, "usage_by_day"))
+}
+
 func TestALabelWithManyValuesLeavesTheOthersExact(t *testing.T) {
 	f, at := newFixture(t), time.Now().Add(-10*time.Hour)
 	var rows []model.Row
@@ -118,13 +137,13 @@ func TestErasureAndRetentionReachTheUsageRollup(t *testing.T) {
 	require.False(t, removed, "an owner's erasure leaves other owners' usage alone")
 	texts, _, err := store.CountTexts(t.Context(), nil, holds)
 	require.NoError(t, err)
-	require.EqualValues(t, 5, texts)
+	require.GreaterOrEqual(t, texts, uint64(5+4), "in minutes and hours, and in days")
 	for _, want := range []bool{true, false} {
 		removed, err := store.RemoveTexts(t.Context(), nil, holds)
 		require.NoError(t, err)
 		require.Equal(t, want, removed)
 	}
-	for _, table := range []string{"usage_by_minute", "usage_by_hour"} {
+	for _, table := range []string{"usage_by_minute", "usage_by_hour", "usage_by_day"} {
 		require.Zero(t, f.count(t, table+" WHERE toString((endpoints, label_sets, field_sets, total_sets)) LIKE '%77123%'"))
 	}
 	require.EqualValues(t, 3, f.count(t, "usage_hours WHERE labels['team'] = 'ads' AND calls = 1"))

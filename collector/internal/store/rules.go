@@ -31,7 +31,11 @@ type UsageTable string
 const (
 	UsageByMinute UsageTable = "usage_by_minute"
 	UsageByHour   UsageTable = "usage_by_hour"
+	UsageByDay    UsageTable = "usage_by_day"
 )
+
+// UnsummedDay is SQL for the start of the first day that UsageByDay lacks.
+var UnsummedDay = render("unsummed_day.sql", struct{}{})
 
 // Series is a query for the table's series, one a row.
 func (t UsageTable) Series() string { return render("usage.sql", string(t)) }

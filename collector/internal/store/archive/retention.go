@@ -40,7 +40,8 @@ func (a *Archive) RetainCalls(ctx context.Context, cutoff time.Time) error {
 // RetainRollups removes the per-minute counts of the days before the cutoff's. Going
 // by days has a month's partition rewritten once a day, and not at every pass.
 func (a *Archive) RetainRollups(ctx context.Context, cutoff time.Time) error {
-	if err := errors.Join(a.retainUsage(ctx, store.UsageByMinute, cutoff), a.retainUsage(ctx, store.UsageByHour, cutoff)); err != nil {
+	if err := errors.Join(a.retainUsage(ctx, store.UsageByMinute, cutoff), a.retainUsage(ctx, store.UsageByHour, cutoff),
+		a.retainUsage(ctx, store.UsageByDay, cutoff)); err != nil {
 		return err
 	}
 	return a.db.DeleteWhere(ctx, "rollups", fmt.Sprintf("minute < toDateTime(%d)", max(cutoff.Truncate(24*time.Hour).Unix(), 0)))

@@ -23,6 +23,12 @@ func (t *texts) add(text string) string {
 	return "unhex({" + name + ":String})"
 }
 
+// wholeDaysAndHours has each hour of a period once, in a day's row where that fits.
+var wholeDaysAndHours = func() string {
+	days := "period >= toDateTime(intDiv({since:UInt32} + 86399, 86400) * 86400) AND period < least(toDateTime(intDiv({until:UInt32}, 86400) * 86400), " + store.UnsummedDay + ")"
+	return store.UsageByDay.Series() + " WHERE " + days + " UNION ALL " + store.UsageByHour.Series() + " WHERE NOT (" + days + ")"
+}()
+
 // Usage adds up the rollup in groups, those with the most attempts first.
 func (a *Archive) Usage(ctx context.Context, q model.UsageQuery) ([]model.UsageGroup, error) {
 	scoped := store.Scoped{Scope: q.Scope}
@@ -47,13 +53,13 @@ func (a *Archive) Usage(ctx context.Context, q model.UsageQuery) ([]model.UsageG
 	for name, value := range q.Labels {
 		where += " AND " + column(model.Dimension{Kind: model.ByLabel, Name: name}) + " = " + args.add(value)
 	}
-	table := store.UsageByHour
+	series := wholeDaysAndHours
 	if q.ByMinute {
-		table = store.UsageByMinute
+		series = store.UsageByMinute.Series()
 	}
 	query := `SELECT CAST([` + strings.Join(values, ", ") + `], 'Array(String)') AS shared, sum(calls) AS made, sum(succeeded), sum(api_failures), sum(retries) AS retried,
 			sum(timed), sum(duration_us), sum(first_byte_us), sumMap(CAST(totals, 'Map(String, Float64)'))
-		FROM (` + table.Series() + `) WHERE ` + where + ` GROUP BY ` + strings.Join(groups, ", ") + ` ORDER BY made + retried DESC, shared LIMIT {limit:UInt32}`
+		FROM (` + series + `) WHERE ` + where + ` GROUP BY ` + strings.Join(groups, ", ") + ` ORDER BY made + retried DESC, shared LIMIT {limit:UInt32}`
 	rows, err := a.db.Query(ctx, query, append(args,
 		clickhouse.Named("since", max(q.Since.Unix(), 0)), clickhouse.Named("until", max(q.Until.Unix(), 0)), clickhouse.Named("limit", q.Limit))...)
 	found, err := store.Collect(rows, err, func(row driver.Rows, g *model.UsageGroup) error {

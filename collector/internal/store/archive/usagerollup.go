@@ -21,15 +21,16 @@ var (
 	//go:embed sql/sum_usage.sql
 	sumUsageSQL string
 
-	countUsage = strings.NewReplacer("$endpoint", store.Endpoint, "$numbers", store.MapOfLines("numbers")).Replace(countUsageSQL)
-	sumUsage   = strings.Replace(sumUsageSQL, "$minutes", store.UsageByMinute.Series(), 1)
+	countUsage    = strings.NewReplacer("$endpoint", store.Endpoint, "$numbers", store.MapOfLines("numbers")).Replace(countUsageSQL)
+	sumUsageHours = strings.NewReplacer("$parts", store.UsageByMinute.Series(), "$span", "3600").Replace(sumUsageSQL)
+	sumUsageDays  = strings.NewReplacer("$parts", store.UsageByHour.Series(), "$span", "86400").Replace(sumUsageSQL)
 )
 
 // seriesAnInsert bounds the counts that wait in memory.
 const seriesAnInsert = 50_000
 
 // RollUpUsage counts afresh, by endpoint, labels and fields, the newest minutes that have gained rows, and then
-// their hours. Any number of collectors may run it at once.
+// their hours and days. Any number of collectors may run it at once.
 func (a *Archive) RollUpUsage(ctx context.Context) (c Counted, _ error) {
 	const stale = `SELECT toUnixTimestamp64Micro(now64(6)), groupArray(toUInt32(minute)) FROM (
 		SELECT minute FROM usage_marks GROUP BY minute HAVING max(marked_at) >= max(counted_at)
@@ -49,12 +50,28 @@ func (a *Archive) RollUpUsage(ctx context.Context) (c Counted, _ error) {
 	if err := a.recount(c.tallying(ctx), store.UsageByMinute, countUsage, minutes); err != nil {
 		return c, fmt.Errorf("count minutes: %w", err)
 	}
-	if err := a.recount(ctx, store.UsageByHour, sumUsage, hours); err != nil {
+	if err := a.recount(ctx, store.UsageByHour, sumUsageHours, hours); err != nil {
 		return c, fmt.Errorf("add up hours: %w", err)
+	}
+	if err := a.sumUsageDays(ctx, hours); err != nil {
+		return c, fmt.Errorf("add up days: %w", err)
 	}
 	const done = `INSERT INTO usage_marks (minute, counted_at)
 		SELECT arrayJoin({minutes:Array(UInt32)}), fromUnixTimestamp64Micro({began:Int64})`
 	return c, a.db.Exec(ctx, done, clickhouse.Named("minutes", minutes), clickhouse.Named("began", began))
+}
+
+// sumUsageDays takes those of the hours' days that are over, and any that have ended since the last was summed.
+func (a *Archive) sumUsageDays(ctx context.Context, hours []uint32) error {
+	query := `SELECT groupUniqArray(toUInt32(day)) FROM (
+			SELECT toStartOfDay(period) AS day FROM usage_by_hour WHERE period >= ` + store.UnsummedDay + ` AND period < toStartOfDay(now('UTC'))
+			UNION ALL SELECT toStartOfDay(toDateTime(arrayJoin({hours:Array(UInt32)}), 'UTC')) AS day
+		) WHERE day < toStartOfDay(now('UTC'))`
+	var days []uint32
+	if err := a.db.QueryRow(ctx, query, clickhouse.Named("hours", hours)).Scan(&days); err != nil || len(days) == 0 {
+		return err
+	}
+	return a.recount(ctx, store.UsageByDay, sumUsageDays, days)
 }
 
 type cellKey struct {

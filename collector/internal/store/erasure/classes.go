@@ -51,6 +51,7 @@ var tables = []table{
 	{name: "partition_holds", row: "api, at", labels: []string{"partition"}, kept: []string{"api", "reason"}},
 	{name: "partition_pauses", row: "api, time, seq", labels: []string{"partition"}, texts: []string{"note"}, kept: []string{"api", "actor"}},
 	{name: "usage_by_minute", series: usageSeries, kept: []string{"api", "workload", "owner", "methods"}},
+	{name: "usage_by_day", series: usageSeries, kept: []string{"api", "workload", "owner", "methods"}},
 	{name: "usage_by_hour", series: usageSeries, kept: []string{"api", "workload", "owner", "methods"}},
 	{name: "rollups", kept: []string{"api", "workload", "owner"}},
 

@@ -15,7 +15,7 @@ CREATE TABLE IF NOT EXISTS rollup_spans (
     latency AggregateFunction(quantilesBFloat16(0.5, 0.95, 0.99), Float32)
 ) ENGINE = {{.Replicated}}ReplacingMergeTree(attempts)
 PARTITION BY toYYYYMM(start)
-ORDER BY (seconds, start, api)
+ORDER BY (seconds, api, start)
 SETTINGS index_granularity = 128, fsync_after_insert = 1, fsync_part_directory = 1, old_parts_lifetime = 60;
 
 -- As rollup_marks, for hours. From the first that needs counting, readers take the minutes instead.

@@ -33,6 +33,11 @@ CREATE TABLE IF NOT EXISTS usage_by_hour {{template "usage" .}}
 PARTITION BY toMonday(period)
 SETTINGS index_granularity = 256, fsync_after_insert = 1, fsync_part_directory = 1, old_parts_lifetime = 60;
 
+-- Counted afresh from usage_by_hour, once the day is over. No day before the newest here is missing.
+CREATE TABLE IF NOT EXISTS usage_by_day {{template "usage" .}}
+PARTITION BY toYYYYMM(period)
+SETTINGS index_granularity = 256, fsync_after_insert = 1, fsync_part_directory = 1, old_parts_lifetime = 60;
+
 CREATE TABLE IF NOT EXISTS usage_marks (
     minute DateTime('UTC'),
     marked_at SimpleAggregateFunction(max, DateTime64(6, 'UTC')),

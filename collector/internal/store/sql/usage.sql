@@ -1,4 +1,4 @@
-{{- /* The series of usage_by_minute or usage_by_hour, one a row. */ -}}
+{{- /* The series of a table of usage, one a row. */ -}}
 SELECT period, api, owner, workload, method, endpoint, labels, fields, totals, calls, succeeded, api_failures, retries, timed, duration_us, first_byte_us
 FROM {{.}} FINAL
 ARRAY JOIN methods AS method, endpoints AS endpoint, label_sets AS labels, field_sets AS fields, total_sets AS totals, call_counts AS calls,

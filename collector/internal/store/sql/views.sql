@@ -72,8 +72,7 @@ CREATE OR REPLACE VIEW attempts (
     {{template "lines.sql" "label_lines"}} AS labels, {{template "lines.sql" "field_lines"}} AS fields, nullIf(first_byte_us, 0) / 1000 AS first_byte_ms
 FROM records FINAL WHERE evidence != 1;
 
-CREATE OR REPLACE VIEW usage_hours (
-    hour DateTime('UTC') COMMENT 'The hour in which the attempts began',
+{{define "usage_columns"}}
     api String COMMENT 'As in calls',
     owner String COMMENT 'The owner of the API at the time',
     workload String COMMENT 'Who made the calls',
@@ -89,9 +88,20 @@ CREATE OR REPLACE VIEW usage_hours (
     timed UInt64 COMMENT 'Calls that drew a reply and have a first_byte_ms',
     total_duration_ms Float64 COMMENT 'The sum over those calls',
     total_first_byte_ms Float64 COMMENT 'Likewise'
-) AS SELECT period AS hour, api, owner, workload, method, endpoint, labels, fields, totals, calls, succeeded, api_failures, retries, timed,
-    duration_us / 1000 AS total_duration_ms, first_byte_us / 1000 AS total_first_byte_ms
+{{- end -}}
+{{define "usage_values"}}api, owner, workload, method, endpoint, labels, fields, totals, calls, succeeded, api_failures, retries, timed,
+    duration_us / 1000 AS total_duration_ms, first_byte_us / 1000 AS total_first_byte_ms{{end -}}
+
+CREATE OR REPLACE VIEW usage_hours (
+    hour DateTime('UTC') COMMENT 'The hour in which the attempts began',{{template "usage_columns"}}
+) AS SELECT period AS hour, {{template "usage_values"}}
 FROM ({{template "usage.sql" "usage_by_hour"}});
+
+CREATE OR REPLACE VIEW usage_days (
+    day Date COMMENT 'In UTC. A day may have several rows for one combination, so add them up',{{template "usage_columns"}}
+) AS SELECT toDate(period) AS day, {{template "usage_values"}}
+FROM ({{template "usage.sql" "usage_by_day"}}
+    UNION ALL {{template "usage.sql" "usage_by_hour"}} WHERE period >= {{template "unsummed_day.sql"}});
 
 CREATE OR REPLACE VIEW breaker_open_7d (
     api String COMMENT 'As in calls',
