@@ -3,6 +3,7 @@ package day
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -58,7 +59,7 @@ func (w *world) answers() map[string]*answer {
 			saved.add(api, "retries", 1)
 		}
 	}
-	host, unlisted := strings.TrimPrefix(w.other.URL, "http://"), sum("", 0, dayLength)
+	host, unlisted := must(url.Parse(w.other.URL)).Hostname(), sum("", 0, dayLength)
 	hosts.add(host, "made", float64(unlisted.calls))
 	slowest.add(host+" POST /work", "calls", float64(unlisted.calls))
 	slowest.add(host+" POST /work", "p95", unlisted.quantile(0.95))
