@@ -43,8 +43,8 @@ func startBrowser(t *testing.T, base string) browser {
 			if err != nil {
 				break
 			}
-			// Some pages are meant to answer with an error status.
-			if !strings.HasPrefix(message.Text, "Failed to load resource") {
+			// Some pages are meant to answer with an error status, and a dialog's autofocus is not meant for the page's load.
+			if !strings.HasPrefix(message.Text, "Failed to load resource") && !strings.HasPrefix(message.Text, "Autofocus processing was blocked") {
 				found = append(found, message.Text)
 			}
 		}

@@ -103,8 +103,9 @@ func (s system) testBadRequests(t *testing.T) {
 	do[problem](t, s.REST, http.StatusNotFound, "POST /apis/nothing/pause", nil)
 	do[problem](t, s.REST, http.StatusNotFound, "GET /nothing", nil)
 	do[problem](t, s.REST, http.StatusMethodNotAllowed, "DELETE /calls", nil)
-	require.Equal(t, "api", do[problem](t, s.REST, http.StatusBadRequest, "GET /calls?api=%27%5C%00%FF", nil).Parameter)
-	get[list[entry]](t, s.REST, "/audit?api=%27%5C%00%FF")
+	for _, route := range []string{"GET /calls", "GET /audit"} {
+		require.Equal(t, "api", do[problem](t, s.REST, http.StatusBadRequest, route+"?api=%27%5C%00%FF", nil).Parameter)
+	}
 	for _, odd := range []string{"since=0001-01-02&until=9999-12-31", "until=1900-01-01", "since=9999-01-01"} {
 		get[list[call]](t, s.REST, "/calls?"+odd)
 		get[list[entry]](t, s.REST, "/audit?"+odd)
