@@ -102,6 +102,7 @@ func TestEdits(t *testing.T) {
 		assert.Equal(t, &seal.Request{
 			API: "crm", Method: "POST", Origin: "https://crm.test", Target: "/leads", Body: []byte(`{"n":2,"password":"hunter2-hunter2","api_key":"hunter4-hunter4"}`),
 			Header: http.Header{"Authorization": {"Bearer hunter3"}, "Idempotency-Key": {d.Child.String()}}, Secrets: []string{"hunter2-hunter2"},
+			Original: id,
 		}, sent)
 
 		refusals, err := r.Request(ctx, []uuid.UUID{id}, lifecycle.Ask{ID: call.NewID(), Single: true, AllowDuplicate: true})

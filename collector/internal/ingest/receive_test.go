@@ -25,7 +25,8 @@ func TestARedeliveredBatchIsCountedOnce(t *testing.T) {
 	first, second := retrytest.PromisedRow(call.NewID()), retrytest.PromisedRow(call.NewID())
 	for _, batch := range [][]model.Row{{first}, {first, second}, {second, second}} {
 		r.Receive(batch...)
-		require.NoError(t, second(r.Archive.RollUp(t.Context())))
+		_, err := r.Archive.RollUp(t.Context())
+		require.NoError(t, err)
 	}
 	require.Equal(t, "(2,2,2)", r.Value("SELECT toString(((SELECT count() FROM calls), (SELECT count() FROM attempts), (SELECT sum(calls) FROM api_minutes)))"))
 }
@@ -50,5 +51,3 @@ func TestAWorkloadCannotSpeakForAnother(t *testing.T) {
 	require.Zero(t, r.Receive(result))
 	require.Equal(t, "['success']", r.Value(state))
 }
-
-func second[T any](_ T, err error) error { return err }
