@@ -68,7 +68,7 @@ func (f *family) report(p Permit, result Result) {
 	defer parent.mu.Unlock()
 	counted := f.judgePartition(p, result)
 	switch {
-	case p.trial != "" && result == Failure && !(counted && f.secondToFail(p.partition)):
+	case p.trial != "" && result == Failure && (!counted || !f.secondToFail(p.partition)):
 		parent.judge(p, Neutral)
 	case p.trial != "" || result == Success && !f.census.mostFail(parent.rules):
 		parent.judge(p, result)

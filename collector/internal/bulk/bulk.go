@@ -73,7 +73,8 @@ func (s *Service) finishIfShort(ctx context.Context, b model.Bulk) error {
 		return err
 	}
 	w, err := s.openWindow(ctx, b.ID)
-	for left, moved := true, true; err == nil && moved; {
+	for moved := true; err == nil && moved; {
+		var left bool
 		if left, moved, err = s.step(ctx, b, w); err == nil && !left {
 			return s.finish(ctx, b)
 		}

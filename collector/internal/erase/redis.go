@@ -72,8 +72,8 @@ func sweepKey(ctx context.Context, node redis.Cmdable, key string, sought *needl
 func sweepEntries(ctx context.Context, scan *redis.ScanCmd, width int, sought *needle.Needle, remove func(string) error) error {
 	var entry []string
 	all := scan.Iterator()
-	for all.Next(ctx) {
-		if entry = append(entry, all.Val()); len(entry) < width {
+	for text := range all.Vals(ctx) {
+		if entry = append(entry, text); len(entry) < width {
 			continue
 		}
 		if slices.ContainsFunc(entry, sought.InString) {

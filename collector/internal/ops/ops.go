@@ -133,14 +133,6 @@ func authorize(ctx context.Context, needed model.Role) error {
 	return nil
 }
 
-// read runs a query for someone with the needed role over the whole installation.
-func read[T any](ctx context.Context, s *Service, needed model.Role, query func(context.Context) (T, error)) (T, error) {
-	if err := authorize(ctx, needed); err != nil {
-		return *new(T), err
-	}
-	return run(ctx, s, query)
-}
-
 func run[T any](ctx context.Context, s *Service, query func(context.Context) (T, error)) (T, error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()

@@ -40,10 +40,11 @@ func (c *Call) AdmitEdit(ask Ask, api *policy.API, now time.Time) error {
 	}
 	twins := slices.Collect(c.twins)
 	_, reason := c.State()
+	despiteTwins := ask.Single && ask.AllowDuplicate
 	switch {
 	case c.Delivered():
 		return ErrDelivered
-	case c.Child() != uuid.Nil || slices.ContainsFunc(twins, func(twin *Call) bool { return twin.Child() != uuid.Nil }) && !(ask.Single && ask.AllowDuplicate):
+	case c.Child() != uuid.Nil || slices.ContainsFunc(twins, func(twin *Call) bool { return twin.Child() != uuid.Nil }) && !despiteTwins:
 		return ErrEdited
 	case !c.HasSealed || c.erased:
 		return ErrNotSealed
@@ -53,7 +54,7 @@ func (c *Call) AdmitEdit(ask Ask, api *policy.API, now time.Time) error {
 		return ErrUnderWay
 	case c.Settings(api).Retry.Supersede && !ask.Overwrite && (reason == call.ReasonSuperseded || slices.ContainsFunc(c.Rivals, overwritten)):
 		return ErrSuperseded
-	case c.carrier(func(twin *Call) bool { return twin.Open() }) != nil && !(ask.Single && ask.AllowDuplicate):
+	case c.carrier(func(twin *Call) bool { return twin.Open() }) != nil && !despiteTwins:
 		return ErrDuplicate
 	case !ask.AllowDuplicate && (keyless(c) || slices.ContainsFunc(twins, keyless)):
 		return ErrUnsafe

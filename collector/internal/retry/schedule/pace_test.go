@@ -144,10 +144,7 @@ func TestAHangingAPIIsHandedTenAndThenRestsForADay(t *testing.T) {
 	r.land(flying, Stranded, time.Minute)
 
 	handed := len(flying)
-	for {
-		if time.Until(r.holds().Partitions[""].Until) > 23*time.Hour {
-			break
-		}
+	for time.Until(r.holds().Partitions[""].Until) <= 23*time.Hour {
 		require.NoError(t, r.redis.ZAdd(t.Context(), apiKey("crm", "resting"), redis.Z{Score: float64(time.Now().UnixMilli() - 1), Member: ""}).Err())
 		r.set("first_at", 0)
 		flying = r.lease(shop)
