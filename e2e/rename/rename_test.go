@@ -130,3 +130,34 @@ func TestCallsThatNothingMatchesWaitAndTheirOwnerIsTold(t *testing.T) {
 	s.waitForAlert("undelivered", "mail – 1 call")
 	s.db.WaitSQL(t, "SELECT state FROM calls WHERE id = '"+removed+"'", "success")
 }
+
+func TestWhatAPersonHeldStaysHeldUnderAnotherEntry(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, `
+- {name: merged, match: ['VENDOR/merged/*']}
+- {name: heir, match: ['VENDOR/heir/*']}
+- {name: forced, match: ['VENDOR/forced/*']}
+- {name: split, match: ['VENDOR/split/*']}`)
+	for _, path := range []string{"/merged/1", "/forced/1", "/split/kept/1", "/split/moved/1", "/split/dropped/1"} {
+		s.call(path)
+	}
+	for _, act := range []string{"merged/pause", "split/pause", "heir/pause", "heir/resume"} {
+		require.Equal(t, http.StatusOK, s.post("/apis/"+act, none).Status)
+	}
+	require.Equal(t, http.StatusOK, s.post("/apis/forced/breaker", map[string]string{"state": "open"}).Status)
+
+	s.list(`
+- {name: heir, match: ['VENDOR/heir/*', 'VENDOR/merged/*']}
+- {name: renamed, match: ['VENDOR/forced/*']}
+- {name: split, match: ['VENDOR/split/kept/*']}
+- {name: offshoot, match: ['VENDOR/split/moved/*']}`)
+	for _, api := range []string{"heir", "renamed", "offshoot"} {
+		s.waitFor("/calls?state=retrying&reason=paused&api="+api, `"api":"`+api+`"`, 1)
+	}
+	s.waitForAlert("unmatched", "split – 1 call")
+	require.Contains(t, s.get("/apis/renamed"), "whose breaker was held open")
+
+	s.vendor.SetStatus(http.StatusOK)
+	require.Equal(t, http.StatusOK, s.post("/apis/heir/resume", none).Status)
+	s.db.WaitSQL(t, "SELECT groupArray(path(url)) FROM calls WHERE state = 'success'", "['/merged/1']")
+}

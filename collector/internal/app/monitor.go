@@ -26,7 +26,7 @@ func (p *parts) wireMonitor() (err error) {
 	p.Dispatcher.AddGate(func(api *policy.API) dispatch.Hold { return dispatch.Hold{Reason: p.Pauses.Hold(api)} })
 	p.wirePartitionGates()
 	p.Go("follow pauses", func(ctx context.Context) error { return p.Pauses.Run(ctx, p.Log) })
-	p.Go("move backlogs", (&follow.Follower{Engine: p.Retry, Log: p.Log, Redis: p.Redis, Pauses: p.Pauses}).Run)
+	p.Go("move backlogs", (&follow.Follower{Engine: p.Retry, Log: p.Log, Redis: p.Redis, Pauses: p.Pauses, HeldOpen: p.Breakers.HeldOpen}).Run)
 
 	p.Health, err = health.New(health.Options{
 		Log: p.Log, Policy: p.Policy, Archive: p.Archive, Redis: p.Redis, Prober: p.Fleet, Meter: p.Meter,

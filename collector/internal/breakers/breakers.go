@@ -93,6 +93,12 @@ func (b *Breakers) Status(api string) Status {
 	return b.statusOf(b.Policy.Current().API(api), breaker.Name(api))
 }
 
+// HeldOpen reports whether a person is holding the API's breaker open.
+func (b *Breakers) HeldOpen(api string) bool {
+	s := b.Status(api)
+	return s.Forced && s.State == breaker.Open
+}
+
 // statusOf expects mu held.
 func (b *Breakers) statusOf(api *policy.API, name breaker.Name) Status {
 	if name.OfPartition() && (api == nil || len(api.PartitionBy) == 0) {

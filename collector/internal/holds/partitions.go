@@ -48,15 +48,15 @@ func (p *Pauses) insertPartitions(ctx context.Context, api string, changes model
 }
 
 // bequeathPartitions is Bequeath for the pauses of single partitions.
-func (p *Pauses) bequeathPartitions(ctx context.Context, api string, heirs []string) error {
+func (p *Pauses) bequeathPartitions(ctx context.Context, s Succession) error {
 	latest, err := p.partitions.Reload(ctx)
 	if err != nil {
 		return err
 	}
-	for _, heir := range heirs {
+	for _, heir := range s.Heirs {
 		passed := model.PartitionPauses{}
-		for partition, pause := range latest[api] {
-			if own := latest[heir][partition]; pause.Paused && !own.Paused && !own.Time.After(pause.Time) {
+		for partition, pause := range latest[s.API] {
+			if own := latest[heir][partition]; s.overrides(pause, own) {
 				pause.API, pause.Seq = heir, own.Seq+1
 				passed[partition] = pause
 			}

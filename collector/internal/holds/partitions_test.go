@@ -28,7 +28,7 @@ func TestAPartitionsPauseIsItsOwnAndFollowsItsCallsToAnotherAPI(t *testing.T) {
 	require.False(t, pauses.Status("crm").Paused)
 
 	restarted := NewPauses(store, client)
-	require.NoError(t, restarted.Bequeath(ctx, "crm", []string{"sales"}))
+	require.NoError(t, restarted.Bequeath(ctx, Succession{API: "crm", Heirs: []string{"sales"}}))
 	require.Equal(t, []call.Partition{"acme"}, restarted.PausedPartitions("sales"))
 	require.Equal(t, "moving", restarted.PartitionStatus(model.Account{API: "sales", Partition: "acme"}).Note)
 }

@@ -37,8 +37,12 @@ type Follower struct {
 	Log    *slog.Logger
 	Redis  redis.UniversalClient
 	Pauses *holds.Pauses
+	// HeldOpen reports whether a person is holding the API's breaker open, though it may have left the policy.
+	HeldOpen func(api string) bool
 
-	visits map[model.Queue]visit
+	visits      map[model.Queue]visit
+	routes      string
+	routesSince time.Time
 }
 
 // visit is how things stood when a queue's calls were last placed.
@@ -63,23 +67,24 @@ func (f *Follower) pass(ctx context.Context) error {
 	}
 	p, earlier := f.Policy.Current(), f.visits
 	routes := routesOf(p)
+	if routes != f.routes {
+		f.routes, f.routesSince = routes, f.Now()
+	}
 	f.visits = make(map[model.Queue]visit, len(backlog))
 	for _, owed := range backlog {
 		api, last := p.API(owed.API), earlier[owed.Queue]
 		// Agents that have yet to ship their records go on adding to such a queue.
 		stranded := api == nil || !api.AppliesTo(owed.Workload) && api.Retry.Via == ""
-		switch {
-		case api != nil && f.Pauses.Status(api.Name).Paused: // its calls stay where a person has put them
-		case last.routes == routes && (!stranded || owed.Count <= last.count && f.Now().Sub(last.at) < strandedEvery):
+		if last.routes == routes && (!stranded || owed.Count <= last.count && f.Now().Sub(last.at) < strandedEvery) {
 			f.visits[owed.Queue] = visit{routes, owed.Count, last.at}
-		default:
-			moved, err := f.move(ctx, p, owed.Queue)
-			if err != nil {
-				return err
-			}
-			if moved == 0 { // otherwise what is left is looked at, and counted, once more
-				f.visits[owed.Queue] = visit{routes, owed.Count, f.Now()}
-			}
+			continue
+		}
+		moved, err := f.move(ctx, p, owed.Queue)
+		if err != nil {
+			return err
+		}
+		if moved == 0 { // otherwise what is left is looked at, and counted, once more
+			f.visits[owed.Queue] = visit{routes, owed.Count, f.Now()}
 		}
 	}
 	return nil
@@ -141,7 +146,8 @@ func (f *Follower) movePage(ctx context.Context, p *policy.Policy, queue model.Q
 		}
 	}
 	slices.Sort(heirs)
-	if err := f.Pauses.Bequeath(ctx, queue.API, slices.Compact(heirs)); err != nil {
+	succession := holds.Succession{API: queue.API, Heirs: slices.Compact(heirs), Since: f.routesSince, HeldOpen: f.HeldOpen(queue.API)}
+	if err := f.Pauses.Bequeath(ctx, succession); err != nil {
 		return 0, err
 	}
 	return len(left), f.Record(ctx, facts, left...)
