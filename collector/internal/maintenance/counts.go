@@ -8,13 +8,11 @@ import (
 )
 
 const (
-	// A minute that is still filling is read whole each time that it is counted. So that this never
-	// crowds out storing, the next count waits a second for each recountedASecond rows that the last one read.
+	// A minute that is still filling, or whose backlog is draining, is read whole each time that it is counted. So that
+	// this never crowds out storing and sending, the next count waits a second for each recountedASecond rows that the last one read.
 	recountedASecond = 5000
 	// Limit: how far counts by the minute trail the calls under heavy traffic.
 	longestRest = 30 * time.Second
-	// More stale minutes than this are history to catch up on, which is not held back.
-	fillingMinutes = 3
 )
 
 func (m *Maintenance) paced(count func(context.Context) (archive.Counted, error)) func(context.Context) error {
@@ -24,7 +22,7 @@ func (m *Maintenance) paced(count func(context.Context) (archive.Counted, error)
 			return nil
 		}
 		counted, err := count(ctx)
-		if err == nil && counted.Minutes <= fillingMinutes {
+		if err == nil && !counted.Behind {
 			next = m.Now().Add(min(time.Duration(counted.Rows)*time.Second/recountedASecond, longestRest))
 		}
 		return err

@@ -57,7 +57,7 @@ func (m *Maintenance) duties() []duty {
 		duty{"count calls by the minute", 3 * time.Second, m.paced(m.Archive.RollUp)},
 		duty{"count calls by label", 3 * time.Second, m.paced(m.Archive.RollUpUsage)},
 		duty{"reconcile the schedule", reconcileEvery, newReconciler(m).pass},
-		duty{"trace outages", 3 * time.Second, catchingUp(m.traceOutages)},
+		duty{"trace outages", 3 * time.Second, m.paced(m.traceOutages)},
 		duty{"sum calls by the hour and the day", 10 * time.Second, catchingUp(m.Archive.SumSpans)},
 		duty{"settle overdue calls", sweepEvery, newSweeper(m).pass},
 		duty{"look again at calls that wait for credentials", time.Second, m.loginWaker()},

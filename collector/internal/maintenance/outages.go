@@ -39,15 +39,19 @@ type tracing struct {
 	comeBackAt []time.Time
 }
 
-func (m *Maintenance) traceOutages(ctx context.Context) (bool, error) {
-	return TraceOutages(ctx, m.Archive, m.Policy.Current())
+func (m *Maintenance) traceOutages(ctx context.Context) (last archive.Counted, _ error) {
+	err := catchingUp(func(ctx context.Context) (_ bool, err error) {
+		last, err = TraceOutages(ctx, m.Archive, m.Policy.Current())
+		return last.Behind, err
+	})(ctx)
+	return last, err
 }
 
-// TraceOutages brings the outages round the oldest changed minutes up to date, and reports whether more wait.
-func TraceOutages(ctx context.Context, a *archive.Archive, p *policy.Policy) (more bool, _ error) {
+// TraceOutages brings the outages round the oldest changed minutes up to date.
+func TraceOutages(ctx context.Context, a *archive.Archive, p *policy.Policy) (archive.Counted, error) {
 	stale, err := a.RefreshSigns(ctx)
 	if err != nil || stale.Empty() {
-		return false, err
+		return stale.Counted, err
 	}
 	t := tracing{
 		policy: p, now: model.Milli(stale.Now.UnixMilli()),
@@ -55,13 +59,13 @@ func TraceOutages(ctx context.Context, a *archive.Archive, p *policy.Policy) (mo
 	}
 	from, to := (t.from - outage.Hour).Time(), (t.to + outage.Hour).Time()
 	if t.stored, err = a.StoredOutages(ctx, from.Add(-time.Hour), t.to.Time()); err != nil {
-		return false, err
+		return stale.Counted, err
 	}
 	if t.shifts, err = a.Shifts(ctx, from, to); err != nil {
-		return false, err
+		return stale.Counted, err
 	}
 	if t.accounts, err = a.RecentAccounts(ctx, from, to); err != nil {
-		return false, err
+		return stale.Counted, err
 	}
 	left := map[string]bool{}
 	for api := range t.stored {
@@ -77,15 +81,16 @@ func TraceOutages(ctx context.Context, a *archive.Archive, p *policy.Policy) (mo
 		t.trace(api, owner, signs)
 	})
 	if err != nil {
-		return false, err
+		return stale.Counted, err
 	}
 	for api := range left {
 		t.trace(api, "", nil)
 	}
 	if err := a.PutOutages(ctx, stale.Now, t.changed); err != nil {
-		return false, err
+		return stale.Counted, err
 	}
-	return stale.More || len(t.comeBackAt) > 0 && t.to <= t.now, a.Traced(ctx, stale, t.comeBackAt)
+	stale.Behind = stale.Behind || len(t.comeBackAt) > 0 && t.to <= t.now
+	return stale.Counted, a.Traced(ctx, stale, t.comeBackAt)
 }
 
 func (t *tracing) trace(api, owner string, signs []model.Sign) {

@@ -18,9 +18,9 @@ const (
 
 // Stale is a batch of minutes or hours to work out again.
 type Stale struct {
-	Now    time.Time // by the server's clock, when they were found
-	More   bool      // others wait behind them
-	starts []uint32  // in order
+	Counted           // Behind means that others wait
+	Now     time.Time // by the server's clock, when they were found
+	starts  []uint32  // in order
 }
 
 // Empty reports whether there is nothing to do.
@@ -40,7 +40,7 @@ func (s Stale) args(more ...any) []any {
 func (s *Stale) cutWhere(beyond func(i int) bool) {
 	for i := 1; i < len(s.starts); i++ {
 		if beyond(i) {
-			s.starts, s.More = s.starts[:i], true
+			s.starts, s.Behind = s.starts[:i], true
 		}
 	}
 }

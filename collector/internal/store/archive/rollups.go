@@ -21,6 +21,8 @@ var countMinutesSQL string
 const (
 	// minutesAPass bounds the work of one RollUp.
 	minutesAPass = 60
+	// More stale minutes than fillingMinutes are history to catch up on.
+	fillingMinutes = 3
 	// A mark is dated markAhead, so it also stands for the rows that are stored
 	// within markServes of it. The difference allows for a clock that steps.
 	markAhead, markServes = 3 * time.Second, 2 * time.Second
@@ -73,8 +75,8 @@ func (a *Archive) markMinutes(ctx context.Context, rows []model.Row) error {
 
 // Counted is what one count took.
 type Counted struct {
-	Minutes int
-	Rows    uint64 // read
+	Behind bool   // it was catching up on history
+	Rows   uint64 // read
 }
 
 // tallying has the queries of a context add to Rows.
@@ -93,7 +95,7 @@ func (a *Archive) RollUp(ctx context.Context) (c Counted, _ error) {
 	if err := a.db.QueryRow(ctx, stale, clickhouse.Named("limit", minutesAPass)).Scan(&began, &minutes); err != nil {
 		return c, fmt.Errorf("find minutes to count: %w", err)
 	}
-	if c.Minutes = len(minutes); c.Minutes == 0 {
+	if c.Behind = len(minutes) > fillingMinutes; len(minutes) == 0 {
 		return c, nil
 	}
 	named := clickhouse.Named("minutes", minutes)

@@ -63,7 +63,7 @@ func (a *Archive) RefreshSigns(ctx context.Context) (Stale, error) {
 			WHERE first + 1000 < known`)
 	}
 	for _, query := range queries {
-		if err := a.db.Exec(ctx, query, s.args()...); err != nil {
+		if err := a.db.Exec(s.tallying(ctx), query, s.args()...); err != nil {
 			return s, fmt.Errorf("read the signs of outages: %w", err)
 		}
 	}

@@ -30,5 +30,5 @@ func (a *Archive) SumSpans(ctx context.Context) (more bool, _ error) {
 			return false, fmt.Errorf("sum hours and days: %w", err)
 		}
 	}
-	return hours.More, a.counted(ctx, spanMarks, hours)
+	return hours.Behind, a.counted(ctx, spanMarks, hours)
 }

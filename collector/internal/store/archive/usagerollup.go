@@ -40,7 +40,7 @@ func (a *Archive) RollUpUsage(ctx context.Context) (c Counted, _ error) {
 	if err := a.db.QueryRow(ctx, stale, clickhouse.Named("limit", minutesAPass)).Scan(&began, &minutes); err != nil {
 		return c, fmt.Errorf("find minutes to count: %w", err)
 	}
-	if c.Minutes = len(minutes); c.Minutes == 0 {
+	if c.Behind = len(minutes) > fillingMinutes; len(minutes) == 0 {
 		return c, nil
 	}
 	hours := make([]uint32, len(minutes))
