@@ -97,6 +97,9 @@ func TestNothingIsLostOrDoubled(t *testing.T) {
 	c.spells = append(c.spells, stalls...)
 	disorder, judged := checkOrder(app.ordered, v.ledger, c.history)
 	broken := slices.Concat(disorder, checkRate(v.limitedHits, c.history), checkTokens(v.ledger), check(app.heard, v.ledger, calls))
+	if len(broken) > 0 {
+		t.Log("faults and stalls:", c.spells)
+	}
 	require.Empty(t, broken[:min(len(broken), 20)], "%d in all; seed %d", len(broken), *seed)
 	require.Positive(t, judged.all, "no call had to keep behind another")
 	require.True(t, judged.acrossAgents > 0 || !*long, "no call had to keep behind another agent's")

@@ -1,6 +1,7 @@
 package chaos_test
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,6 +27,10 @@ type history struct {
 type spell struct {
 	upsets   upset
 	from, to time.Time
+}
+
+func (s spell) String() string {
+	return fmt.Sprintf("\n%s to %s: upset %d", s.from.Format(time.StampMilli), s.to.Format(time.StampMilli), s.upsets)
 }
 
 type agentKill struct {

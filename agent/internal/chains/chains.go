@@ -138,17 +138,18 @@ func (l *Chains) try(ctx context.Context, do func(context.Context, *order.Marks)
 	if marks == nil {
 		return false
 	}
-	once := func() error {
+	once := func(marks *order.Marks) error {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deadline)
 		defer cancel()
 		return do(ctx, marks)
 	}
 	began := time.Now()
-	err := once()
-	if err != nil && time.Since(began) > deadline+stalled {
-		err = once()
+	err := once(marks)
+	// A failure is not the last word if Redis has answered a report since, or the client was replaced.
+	if latest := l.reached.Load(); err != nil && latest != nil && (latest != marks || time.Since(began) > deadline+stalled) {
+		err = once(latest)
 	}
-	if err != nil && !order.Full(err) && l.reached.CompareAndSwap(marks, nil) {
+	if err != nil && !order.Full(err) && l.reached.Swap(nil) != nil {
 		l.warnOutOfReach(err)
 		l.nudge()
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 	"path/filepath"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -177,6 +178,21 @@ func TestAnAgentThatStoodStillDoesNotBlameRedis(t *testing.T) {
 		return nil
 	}))
 	require.NotNil(t, a.reached.Load())
+}
+
+func TestAFailureThatAReportOvertookIsTriedAgainOrTold(t *testing.T) {
+	for _, again := range []error{nil, context.DeadlineExceeded} {
+		var log strings.Builder
+		a, first := New(Options{Shipped: func() <-chan struct{} { return nil }, Log: slog.New(slog.NewTextHandler(&log, nil))}), order.New(nil)
+		a.reached.Store(first)
+		require.Equal(t, again == nil, a.try(t.Context(), func(_ context.Context, marks *order.Marks) error {
+			if a.reached.Store(order.New(nil)); marks == first {
+				return context.DeadlineExceeded
+			}
+			return again
+		}))
+		require.Equal(t, again != nil, strings.Contains(log.String(), "out of reach"))
+	}
 }
 
 func TestAnEmptiedRedisQueuesEveryKeyAndIsToldOfUnshippedPromises(t *testing.T) {
