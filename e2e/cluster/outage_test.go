@@ -26,7 +26,9 @@ func testNode(t *testing.T, v *vendor) { rideOut(t, v, "node", "node shop.js", "
 
 func testTransparent(t *testing.T, v *vendor) {
 	n := rideOut(t, v, "transparent", "node shop.js", "outrigger.io/mode: transparent")
-	require.NotRegexp(t, "(?i)https_proxy|NODE_OPTIONS", n.kubectl(t, "exec", "deployment/shop", "-c", "app", "--", "env"))
+	env := n.kubectl(t, "exec", "deployment/shop", "-c", "app", "--", "env")
+	require.NotRegexp(t, "(?i)https_proxy", env)
+	require.Regexp(t, "(?m)^NODE_OPTIONS=--no-deprecation$", env, "the image's own, with no hook")
 }
 
 func testPlugin(t *testing.T, v *vendor) {
