@@ -135,7 +135,10 @@ func TestCountingUndeliveredReadsNoOtherCalls(t *testing.T) {
 	f.seed(t, stored, 1)
 	want := f.count(t, "calls WHERE api = 'crm' AND state = 'failed'")
 	require.EqualValues(t, want, f.undelivered(t))
+	// Those dealt with are half of the merged table. Unmerged they are a quarter, which is just where compacting starts.
+	require.NoError(t, f.sql.Exec(t.Context(), "OPTIMIZE TABLE undelivered FINAL"))
 	require.NoError(t, f.o.Archive.CompactUndelivered(t.Context(), 0))
+	require.Zero(t, f.count(t, "undelivered WHERE ended"))
 	count := func(ctx context.Context) { require.NoError(t, second(f.o.Archive.Undelivered(ctx))) }
 
 	f.insert(t, attempt(time.Now(), 503))
