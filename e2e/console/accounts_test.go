@@ -70,7 +70,15 @@ apis:
 		}
 		undelivered(b, "4 writes undelivered")
 		require.Contains(b, stack.CLI(b, "cancel", "--api", "shop", "--partition", "", "--yes").Stderr, "every partition")
-		require.Equal(b, http.StatusBadRequest, stack.Do(b, http.MethodPost, "/bulk-cancels", map[string]string{"api": "shop", "partition": ""}).Status)
+		for _, flag := range []string{"--owner", "--search", "--label", "--state", "--since"} {
+			require.Contains(b, stack.CLI(b, "cancel", "--api", "shop", flag, "", "--yes").Stderr, flag+" is blank")
+		}
+		require.Contains(b, stack.CLI(b, "retry", "--api", " ", "--since", "1h", "--yes").Stderr, "--api is blank")
+		for _, name := range []string{"partition", "api", "q", "label", "since"} {
+			refusal := stack.Do(b, http.MethodPost, "/bulk-cancels", map[string]string{"method": "POST", name: ""})
+			require.Equal(b, http.StatusBadRequest, refusal.Status, name)
+			require.Contains(b, refusal.Body, name)
+		}
 
 		b.open("/calls?api=shop&partition=bolt&state=failed")
 		b.press("#bulk")

@@ -6,16 +6,13 @@ import (
 
 	"github.com/outrigger-io/outrigger/collector/internal/api/wire"
 	"github.com/outrigger-io/outrigger/collector/internal/model"
-	"github.com/outrigger-io/outrigger/shared/call"
 )
 
 // BulkRetryRequest is a wire.BulkRequest whose times may be written as in a query.
 type BulkRetryRequest struct {
 	wire.BulkRequest
-	Since string `json:"since,omitempty" doc:"RFC 3339, a UTC date, or a time ago such as 2h."`
-	Until string `json:"until,omitempty" doc:"As since."`
-
-	Partition *call.Partition `json:"partition,omitempty" doc:"Not empty."`
+	Since string `json:"since,omitempty" pattern:"\\S" doc:"RFC 3339, a UTC date, or a time ago such as 2h."`
+	Until string `json:"until,omitempty" pattern:"\\S" doc:"As since."`
 }
 
 func (r routes) bulkActions() {
@@ -39,11 +36,6 @@ func (r routes) bulks(kind model.BulkKind, summary string) {
 			return during(Period{in.Body.Since, in.Body.Until}, func(since, until time.Time) (wire.Bulk, error) {
 				request := in.Body.BulkRequest
 				request.Kind, request.Since, request.Until = kind, since, until
-				if named := in.Body.Partition; named != nil {
-					if request.Partition = *named; *named == "" {
-						return wire.Bulk{}, wire.ErrBlankPartition
-					}
-				}
 				return r.ops.StartBulk(ctx, request)
 			})
 		})

@@ -19,22 +19,22 @@ import (
 // Limit: bytes in a note or a filter's value.
 const MaxText = 2000
 
-// CallFilter selects calls. Every condition that is set must hold.
+// CallFilter selects calls. Every condition that is set must hold. In a body an empty one is refused, since it would select every call.
 type CallFilter struct {
-	API       string         `json:"api,omitempty"`
-	Partition call.Partition `json:"partition,omitempty"`
+	API       string         `json:"api,omitempty" minLength:"1"`
+	Partition call.Partition `json:"partition,omitempty" minLength:"1"`
 	States    []call.State   `json:"states,omitempty" doc:"Any of these."`
-	Owner     string         `json:"owner,omitempty"`
-	Workload  string         `json:"workload,omitempty"`
-	Method    string         `json:"method,omitempty"`
-	Status    string         `json:"status,omitempty" doc:"A status (503), a class (5xx), or 0 for no answer."`
-	Reason    call.Reason    `json:"reason,omitempty"`
-	Endpoint  string         `json:"endpoint,omitempty" doc:"As in a call, such as /v1/orders/{id}."`
-	Label     string         `json:"label,omitempty" doc:"All of these, such as team=search,version=v41. NAME= selects calls without that label."`
-	Bulk      string         `json:"bulk,omitempty" doc:"The id of a bulk action, or of a preview."`
+	Owner     string         `json:"owner,omitempty" minLength:"1"`
+	Workload  string         `json:"workload,omitempty" minLength:"1"`
+	Method    string         `json:"method,omitempty" minLength:"1"`
+	Status    string         `json:"status,omitempty" minLength:"1" doc:"A status (503), a class (5xx), or 0 for no answer."`
+	Reason    call.Reason    `json:"reason,omitempty" minLength:"1"`
+	Endpoint  string         `json:"endpoint,omitempty" minLength:"1" doc:"As in a call, such as /v1/orders/{id}."`
+	Label     string         `json:"label,omitempty" minLength:"1" doc:"All of these, such as team=search,version=v41. NAME= selects calls without that label."`
+	Bulk      string         `json:"bulk,omitempty" minLength:"1" doc:"The id of a bulk action, or of a preview."`
 	Since     time.Time      `json:"since,omitzero" required:"false" doc:"Created at or after."`
 	Until     time.Time      `json:"until,omitzero" required:"false" doc:"Created before."`
-	Query     string         `json:"q,omitempty" doc:"A call id, a trace id, or text in the URL or, for operators, the bodies."`
+	Query     string         `json:"q,omitempty" minLength:"1" doc:"A call id, a trace id, or text in the URL or, for operators, the bodies."`
 	Exact     bool           `json:"exact,omitempty" doc:"q must not be part of a longer word or id."`
 }
 

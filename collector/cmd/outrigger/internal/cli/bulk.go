@@ -6,7 +6,9 @@ import (
 	"io"
 	"math"
 	"os"
+	"strings"
 
+	"github.com/alecthomas/kong"
 	"github.com/google/uuid"
 
 	"github.com/outrigger-io/outrigger/collector/cmd/outrigger/internal/apiclient"
@@ -26,6 +28,28 @@ type bulkFlags struct {
 	Watch   *uuid.UUID `group:"In bulk" placeholder:"ID" help:"Follow one that has already started."`
 	Results *uuid.UUID `group:"In bulk" placeholder:"ID" help:"List each call's result in one."`
 	Stop    *uuid.UUID `group:"In bulk" placeholder:"ID" help:"Stop one."`
+}
+
+// AfterApply refuses a filter that is given blank, as by a shell's unset variable.
+func (*bulkFlags) AfterApply(k *kong.Context) error {
+	for _, step := range k.Path {
+		if step.Flag == nil || step.Flag.Group == nil || step.Flag.Group.Key != "Filter" {
+			continue
+		}
+		var given string
+		switch value := k.FlagValue(step.Flag).(type) {
+		case string:
+			given = value
+		case []string:
+			given = strings.Join(value, "")
+		default:
+			continue
+		}
+		if strings.TrimSpace(given) == "" {
+			return fmt.Errorf("--%s is blank, which would select every call", step.Flag.Name)
+		}
+	}
+	return nil
 }
 
 // run acts on the calls with these ids, or else in bulk. Its request has the kind, and what only that kind takes.
