@@ -73,6 +73,8 @@ func Advise(g UndeliveredGroup) (Remedy, string) {
 		return RemedyFix, "Put their key back in the ring, then retry."
 	case g.Reason == call.ReasonRejected || g.Status != 0 && call.OutcomeOf(g.Status) == call.Permanent:
 		return RemedyFix, "Fix what the reply objects to before you retry, or dismiss them."
+	case !call.Idempotent(g.Method) && g.Status != 0 && call.OutcomeOf(g.Status) == call.Unknown:
+		return RemedyRetry, "Retry them once the API is well. It may have applied some, and the preview holds back those that are unsafe to repeat."
 	}
 	return RemedyRetry, "Retry them once the API is well."
 }
