@@ -41,7 +41,7 @@ apis:
 	post(http.StatusOK, "", `{"user":"user-10"}`)
 	owed := post(http.StatusServiceUnavailable, "", `{"pad":"`+strings.Repeat("x", 200<<10)+`","email":"lovelace@example.com"}`)
 	post(http.StatusServiceUnavailable, "lovelace@example.com", `{}`)
-	post(http.StatusServiceUnavailable, "user-103", `{"user":"user-103"}`)
+	left := post(http.StatusServiceUnavailable, "user-103", `{"user":"user-103","manager":"user-10-b"}`)
 	clickhouse.WaitSQL(t, "SELECT count() FROM calls", "5")
 
 	b := startBrowser(t, collector.API)
@@ -67,7 +67,11 @@ apis:
 	collector.Restart()
 	second := cli("erase", "user-10", "--yes")
 	require.Contains(t, second.Stdout, "Erased 1 of 5 calls", second.Stderr)
+	require.Regexp(t, `1 other calls hold it within a longer name, and were left(?s).*`+left, second.Stdout)
 	b.see("#state", "Done")
+	b.open("/erasures")
+	b.keys("#search [name=value]", "user-10\r")
+	b.see("#joined", left)
 	b.open("/calls/" + owed)
 	b.see("#state", "Cancelled")
 	b.see("main", "erased")
@@ -86,5 +90,5 @@ apis:
 	clickhouse.WaitSQL(t, "SELECT count() FROM calls WHERE state = 'retrying'", "0")
 	sent := vendor.Requests()[before:]
 	require.Len(t, sent, 1)
-	require.JSONEq(t, `{"user":"user-103"}`, sent[0].Body)
+	require.JSONEq(t, `{"user":"user-103","manager":"user-10-b"}`, sent[0].Body)
 }

@@ -138,6 +138,9 @@ func (s *Service) noteTrouble(ctx context.Context, failed model.Erasure, cause e
 // finish concludes the audit entry first, since nothing looks again at an erasure that has ended.
 func (s *Service) finish(ctx context.Context, e *model.Erasure, phase model.ErasurePhase) error {
 	result, detail := model.ResultOK, fmt.Sprintf("%d of %d calls, and %d other texts", e.Matched, e.Searched, e.Texts)
+	if e.Joined > 0 {
+		detail += fmt.Sprintf("; %d calls that hold it within a longer name were left", e.Joined)
+	}
 	if e.Unreadable > 0 {
 		detail += fmt.Sprintf("; %d calls could not be searched in full", e.Unreadable)
 	}

@@ -202,6 +202,21 @@ func TestErasureLeavesNothingOnDisk(t *testing.T) {
 	assert.ErrorIs(t, refusals[failed.ID], lifecycle.ErrNotSealed)
 }
 
+func TestALongerNameIsLeftAndTold(t *testing.T) {
+	r := newRig(t)
+	own, neighbour := r.owed(nil, []byte(`{"shop":"shop-7"}`)), r.owed(nil, []byte(`{"shop":"shop-7-eu"}`))
+	own.Partition, neighbour.Partition = "shop-7", "shop-7-eu"
+	r.ingest(own, neighbour, r.owed(nil, []byte(`{"shop":"shop-70"}`)))
+	require.NoError(t, r.DB.Exec(t.Context(), "INSERT INTO partition_holds (api, partition, reason) VALUES ('crm', 'shop-7', 'paused'), ('crm', 'shop-7-eu', 'paused')"))
+
+	done := r.erase("shop-7", model.Erasure{})
+	assert.Equal(t, []uint64{1, 1}, []uint64{done.Matched, done.Joined})
+	assert.Equal(t, []uuid.UUID{neighbour.ID}, done.JoinedSample)
+	assert.Equal(t, "cancelled erased 0 [ERASED] false", r.shown(own))
+	assert.Equal(t, "retrying paused 0 https://crm.test/leads true", r.shown(neighbour))
+	assert.Equal(t, "shop-7-eu", r.Value("SELECT max(partition) FROM partition_holds"))
+}
+
 func TestSearchCrossesPagesAndRefusesACommonValue(t *testing.T) {
 	r := newRig(t)
 	rows := make([]model.Row, 2*rowsAPage+10)

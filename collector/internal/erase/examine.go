@@ -24,27 +24,28 @@ type finding uint8
 
 const (
 	absent finding = iota
+	joined
 	unreadable
 	present
 )
 
+var findingOf = [...]finding{needle.Absent: absent, needle.Joined: joined, needle.Whole: present}
+
 func (s *Service) examine(ctx context.Context, c model.Content, sought *needle.Needle) (finding, error) {
+	found := inTexts(sought, c.Texts...)
 	switch {
-	case slices.ContainsFunc(c.Texts, sought.InString):
-		return present, nil
-	case len(c.Sealed) == 0:
-		return absent, nil
+	case found == present || len(c.Sealed) == 0:
+		return found, nil
 	case c.ErrandID != uuid.Nil:
-		return s.examineReply(ctx, c, sought)
+		inReply, err := s.examineReply(ctx, c, sought)
+		return max(found, inReply), err
 	}
 	request, err := s.Keyring.Open(c.ID, c.Sealed, c.Workload)
-	switch {
-	case err != nil:
+	if err != nil {
 		return unreadable, nil //nolint:nilerr // it is counted, and the search goes on
-	case sought.InString(request.Origin+request.Target) || sought.InString(request.Host) || inHeader(request.Trailer, sought):
-		return present, nil
 	}
-	return examineMessage(request.Header, request.Body, sought), nil
+	return max(found, inTexts(sought, request.Origin+request.Target, request.Host), inHeader(request.Trailer, sought),
+		examineMessage(request.Header, request.Body, sought)), nil
 }
 
 // examineReply opens a reply with the keys of whoever sent the retry, which under retry.via is another workload.
@@ -65,11 +66,9 @@ func (s *Service) examineReply(ctx context.Context, c model.Content, sought *nee
 }
 
 func examineMessage(header http.Header, body []byte, sought *needle.Needle) finding {
-	if inHeader(header, sought) || sought.In(body) {
-		return present
-	}
-	if len(body) == 0 {
-		return absent
+	found := max(inHeader(header, sought), findingOf[sought.Find(body)])
+	if found == present || len(body) == 0 {
+		return found
 	}
 	encodings := coding.Of(header)
 	if len(encodings) == 0 && bytes.HasPrefix(body, gzipMagic) { // a compressed file
@@ -77,21 +76,24 @@ func examineMessage(header http.Header, body []byte, sought *needle.Needle) find
 	}
 	for _, encoding := range slices.Backward(encodings) {
 		var err error
-		switch body, err = coding.Inflate(nil, body, encoding, maxInflated); {
-		case sought.In(body):
-			return present
-		case err != nil || len(body) > maxInflated:
-			return unreadable
+		body, err = coding.Inflate(nil, body, encoding, maxInflated)
+		if found = max(found, findingOf[sought.Find(body)]); err != nil || len(body) > maxInflated {
+			return max(found, unreadable)
 		}
 	}
-	return absent
+	return found
 }
 
-func inHeader(header http.Header, sought *needle.Needle) bool {
+func inHeader(header http.Header, sought *needle.Needle) (found finding) {
 	for _, values := range header {
-		if slices.ContainsFunc(values, sought.InString) {
-			return true
-		}
+		found = max(found, inTexts(sought, values...))
 	}
-	return false
+	return found
+}
+
+func inTexts(sought *needle.Needle, texts ...string) (found finding) {
+	for _, text := range texts {
+		found = max(found, findingOf[sought.Find([]byte(text))])
+	}
+	return found
 }

@@ -76,12 +76,18 @@ func (s *Service) searchPage(ctx context.Context, e *model.Erasure, sought *need
 		if found == unreadable {
 			e.Unreadable++
 		}
-		return found != present
+		return found != present && found != joined
 	})
 	keys, err := s.within(ctx, s.scopeOf(e), slices.Collect(maps.Keys(findings)))
 	if err != nil {
 		return false, err
 	}
+	keys = slices.DeleteFunc(keys, func(key model.Key) bool {
+		if findings[key] == joined {
+			e.Joined, e.JoinedSample = e.Joined+1, sampled(e.JoinedSample, key.ID)
+		}
+		return findings[key] == joined
+	})
 	calls, err := s.callsOf(ctx, keys)
 	if err != nil {
 		return false, err
@@ -104,9 +110,14 @@ func tally(counts *model.ErasureCounts, c *lifecycle.Call) {
 		counts.Undelivered++
 	case call.Success, call.Cancelled:
 	}
-	if len(counts.Sample) < sampleSize {
-		counts.Sample = append(counts.Sample, c.ID)
+	counts.Sample = sampled(counts.Sample, c.ID)
+}
+
+func sampled(sample []uuid.UUID, id uuid.UUID) []uuid.UUID {
+	if len(sample) < sampleSize {
+		return append(sample, id)
 	}
+	return sample
 }
 
 // callsOf leaves out another workload's call that has the same id.

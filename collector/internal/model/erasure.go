@@ -47,6 +47,8 @@ type ErasureCounts struct {
 	Texts           uint64 // notes, filters and labels outside calls
 	Labelled        bool   // a partition has the value in its name, so Redis may too
 	Sample          []uuid.UUID
+	Joined          uint64 // calls that are left, since they hold it only within a longer name
+	JoinedSample    []uuid.UUID
 }
 
 // Content is all that one attempt's row may say of a person.

@@ -26,7 +26,7 @@ const awaitSearch = 10 * time.Second
 // A dry run is audited too, since it tells what sealed calls hold.
 func (s *Service) StartErasure(ctx context.Context, r wire.ErasureRequest) (wire.Erasure, error) {
 	sought, err := needle.New(r.Value)
-	if err == nil && slices.ContainsFunc(s.o.Policy.Current().APIs, func(api *policy.API) bool { return sought.InString(api.Name) }) {
+	if err == nil && slices.ContainsFunc(s.o.Policy.Current().APIs, func(api *policy.API) bool { return sought.Find([]byte(api.Name)) != needle.Absent }) {
 		err = errors.New("is in the name of an API, which is not erased")
 	}
 	if err != nil {
@@ -46,7 +46,7 @@ func (s *Service) StartErasure(ctx context.Context, r wire.ErasureRequest) (wire
 		return wire.Erasure{}, err
 	}
 	// It has begun, so a failure to read it back must not say otherwise.
-	shown := wire.Erasure{ID: id, State: wire.ErasureSearching, DryRun: r.DryRun, Note: entry.Note, Sample: []uuid.UUID{}}
+	shown := wire.Erasure{ID: id, State: wire.ErasureSearching, DryRun: r.DryRun, Note: entry.Note, Sample: []uuid.UUID{}, JoinedSample: []uuid.UUID{}}
 	ctx, cancel := context.WithTimeout(ctx, awaitSearch)
 	defer cancel()
 	for shown.State == wire.ErasureSearching && loop.Sleep(ctx, 100*time.Millisecond) {
@@ -62,7 +62,7 @@ func (s *Service) StartErasure(ctx context.Context, r wire.ErasureRequest) (wire
 
 func noteWithout(note, value string, sought *needle.Needle) string {
 	note = regexp.MustCompile("(?i)"+regexp.QuoteMeta(strings.TrimSpace(value))).ReplaceAllLiteralString(note, model.Erased)
-	if sought.InString(note) {
+	if sought.Find([]byte(note)) != needle.Absent {
 		return model.Erased
 	}
 	return note
@@ -115,5 +115,6 @@ func showErasure(e model.Erasure) wire.Erasure {
 		ID: e.ID, State: erasureStates[e.Phase], DryRun: e.DryRun, Actor: e.Actor, Note: e.Note, CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt,
 		Total: int64(max(e.Total, e.Searched)), Searched: int64(e.Searched), Matched: int64(e.Matched), Owed: int64(e.Owed), Undelivered: int64(e.Undelivered),
 		Texts: int64(e.Texts), Unreadable: int64(e.Unreadable), Sample: append([]uuid.UUID{}, e.Sample...), Detail: e.Trouble,
+		Joined: int64(e.Joined), JoinedSample: append([]uuid.UUID{}, e.JoinedSample...),
 	}
 }

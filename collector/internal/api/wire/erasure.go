@@ -31,22 +31,24 @@ const (
 
 // Erasure is an erasure's progress.
 type Erasure struct {
-	ID          uuid.UUID    `json:"id" doc:"Also the id of its audit entry."`
-	State       ErasureState `json:"state" enum:"searching,removing,purging,done,preview,refused" doc:"purging waits for ClickHouse to delete the replaced files. A dry run ends as preview."`
-	DryRun      bool         `json:"dry_run"`
-	Actor       string       `json:"actor"`
-	Note        string       `json:"note"`
-	CreatedAt   time.Time    `json:"created_at"`
-	UpdatedAt   time.Time    `json:"updated_at"`
-	Total       int64        `json:"total" doc:"Calls to search; an estimate until the search ends."`
-	Searched    int64        `json:"searched"`
-	Matched     int64        `json:"matched" doc:"Calls that hold the value."`
-	Owed        int64        `json:"owed" doc:"Of those, the ones waiting for a retry. They are cancelled."`
-	Undelivered int64        `json:"undelivered" doc:"Of those, the ones that are failed, maxed_out or skipped. They are cancelled too."`
-	Texts       int64        `json:"texts" doc:"Notes, filters and labels outside calls that hold the value."`
-	Unreadable  int64        `json:"unreadable" doc:"Calls with a sealed copy that could not be opened or inflated, and so may still hold the value."`
-	Sample      []uuid.UUID  `json:"sample" nullable:"false" doc:"Up to 20 of the matching calls."`
-	Detail      string       `json:"detail" doc:"Why it was refused, or what holds it up."`
+	ID           uuid.UUID    `json:"id" doc:"Also the id of its audit entry."`
+	State        ErasureState `json:"state" enum:"searching,removing,purging,done,preview,refused" doc:"purging waits for ClickHouse to delete the replaced files. A dry run ends as preview."`
+	DryRun       bool         `json:"dry_run"`
+	Actor        string       `json:"actor"`
+	Note         string       `json:"note"`
+	CreatedAt    time.Time    `json:"created_at"`
+	UpdatedAt    time.Time    `json:"updated_at"`
+	Total        int64        `json:"total" doc:"Calls to search; an estimate until the search ends."`
+	Searched     int64        `json:"searched"`
+	Matched      int64        `json:"matched" doc:"Calls that hold the value."`
+	Owed         int64        `json:"owed" doc:"Of those, the ones waiting for a retry. They are cancelled."`
+	Undelivered  int64        `json:"undelivered" doc:"Of those, the ones that are failed, maxed_out or skipped. They are cancelled too."`
+	Texts        int64        `json:"texts" doc:"Notes, filters and labels outside calls that hold the value."`
+	Unreadable   int64        `json:"unreadable" doc:"Calls with a sealed copy that could not be opened or inflated, and so may still hold the value."`
+	Sample       []uuid.UUID  `json:"sample" nullable:"false" doc:"Up to 20 of the matching calls."`
+	Joined       int64        `json:"joined" doc:"Calls that are left, since they hold the value only within a longer name, such as user-10-b. It may be someone else's."`
+	JoinedSample []uuid.UUID  `json:"joined_sample" nullable:"false" doc:"Up to 20 of those."`
+	Detail       string       `json:"detail" doc:"Why it was refused, or what holds it up."`
 }
 
 // Running reports whether it has work left.

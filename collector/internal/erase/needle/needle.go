@@ -1,13 +1,14 @@
 // Package needle finds a person's e-mail address or id in stored text, however it was escaped.
 //
-// It finds whole words only, so user-10 is not found in user-103, nor ada@example.com
-// in mary.ada@example.com.
+// It finds whole words only, so user-10 is not found in user-103. In user-10-b, as
+// ada@example.com in mary.ada@example.com, it is joined: only a person can tell whose that is.
 package needle
 
 import (
 	"bytes"
 	"errors"
 	"fmt"
+	"net/url"
 	"regexp"
 	"strings"
 	"unicode"
@@ -40,13 +41,31 @@ const everyday = `http://, https://, http/1.1 post patch delete head options con
 	content-length content-encoding accept-encoding: gzip, deflate user-agent authorization: bearer basic host date
 	connection: keep-alive idempotency-key cache-control server cookie`
 
-var address = regexp.MustCompile(`^[^@\s]+@[^@\s]+$`)
+var (
+	address = regexp.MustCompile(`^[^@\s]+@[^@\s]+$`)
+	// extension leaves out those that are also top-level domains.
+	extension = regexp.MustCompile(`^\.(?i:json|xml|csv|html?|txt|pdf|png|jpe?g|vcf|eml)($|[^.\pL\pN-]|\.($|[^\pL\pN]))`)
+)
+
+// Match is how a text holds a value. Of several, the highest counts.
+type Match uint8
+
+const (
+	Absent Match = iota
+	Joined       // to another word, by a hyphen or the like
+	Whole
+)
 
 // Needle is one value. Its zero value is not usable.
 type Needle struct {
-	forms   [][]byte
-	address bool
+	forms   []form
 	anyCase bool
+}
+
+// form is one spelling of the value, with the characters that can join it to a word on each side.
+type form struct {
+	text          []byte
+	before, after string
 }
 
 // New checks the value. Space round it is ignored.
@@ -65,7 +84,7 @@ func New(value string) (*Needle, error) {
 		return nil, ErrNotText
 	case characters < minCharacters:
 		return nil, ErrShort
-	case of(strings.ToLower(value)).In([]byte(everyday)):
+	case of(strings.ToLower(value)).Find([]byte(everyday)) != Absent:
 		return nil, ErrEveryday
 	}
 	return of(value), nil
@@ -73,74 +92,92 @@ func New(value string) (*Needle, error) {
 
 func of(value string) *Needle {
 	plain := string(unescapeAll([]byte(value))) // it may have been copied from a URL
-	n := &Needle{address: address.MatchString(plain)}
-	n.anyCase = n.address || uuid.Validate(plain) == nil
-	seen := map[string]bool{}
-	for _, form := range []string{value, plain, strings.ReplaceAll(plain, " ", "+")} {
+	isAddress, isUUID := address.MatchString(plain), uuid.Validate(plain) == nil
+	n, seen := &Needle{anyCase: isAddress || isUUID}, map[string]bool{}
+	add := func(text, before, after string) {
 		if n.anyCase {
-			form = strings.ToLower(form)
+			text = strings.ToLower(text)
 		}
-		if !seen[form] {
-			seen[form], n.forms = true, append(n.forms, []byte(form))
+		if !seen[text] {
+			seen[text], n.forms = true, append(n.forms, form{[]byte(text), before, after})
 		}
+	}
+	before, after := "._-", "._-"
+	switch {
+	case isUUID: // which is nobody else's, whatever it is joined to
+		before, after = "", ""
+	case isAddress:
+		before, after = "._-'+", ".-"
+		add(url.QueryEscape(plain), "._-'", after) // beside this spelling, a plus is a space
+	}
+	for _, text := range []string{value, plain, strings.ReplaceAll(plain, " ", "+")} {
+		add(text, before, after)
 	}
 	return n
 }
 
-// In reports whether the text holds the value, plain or under any mix of URL, JSON and XML escapes.
-func (n *Needle) In(text []byte) bool {
-	for range maxLayers {
-		if n.plainlyIn(text) {
-			return true
-		}
-		var changed bool
+// Find looks for the value, plain or under any mix of URL, JSON and XML escapes.
+func (n *Needle) Find(text []byte) Match {
+	best := n.findPlain(text)
+	for layer, changed := 0, true; layer < maxLayers && best != Whole; layer++ {
 		if text, changed = unescape(text); !changed {
-			return false
+			break
 		}
+		best = max(best, n.findPlain(text))
 	}
-	return n.plainlyIn(text)
+	return best
 }
+
+// In reports whether the text holds the value whole.
+func (n *Needle) In(text []byte) bool { return n.Find(text) == Whole }
 
 // InString is In for a string.
 func (n *Needle) InString(text string) bool { return n.In([]byte(text)) }
 
-func (n *Needle) plainlyIn(text []byte) bool {
+func (n *Needle) findPlain(text []byte) (best Match) {
 	if n.anyCase {
 		text = bytes.ToLower(text)
 	}
-	for _, form := range n.forms {
-		for start := 0; ; start++ {
-			found := bytes.Index(text[start:], form)
+	for _, f := range n.forms {
+		for start := 0; best != Whole; start++ {
+			found := bytes.Index(text[start:], f.text)
 			if found < 0 {
 				break
 			}
 			start += found
-			end := start + len(form)
-			if n.beginsAfter(text[:start], form) && n.endsBefore(unescapeAll(text[end:min(end+lookAhead, len(text))]), form) {
-				return true
-			}
+			end := start + len(f.text)
+			best = max(best, min(f.beginsAfter(text[:start]), f.endsBefore(unescapeAll(text[end:min(end+lookAhead, len(text))]))))
 		}
 	}
-	return false
+	return best
 }
 
-func (n *Needle) beginsAfter(before, form []byte) bool {
-	first, _ := utf8.DecodeRune(form)
+func (f form) beginsAfter(before []byte) Match {
+	first, _ := utf8.DecodeRune(f.text)
 	near, size := utf8.DecodeLastRune(before)
 	far, _ := utf8.DecodeLastRune(before[:len(before)-size])
-	return !n.runsOn(first, near, far, "._-")
+	return atEdge(first, near, far, f.before)
 }
 
-func (n *Needle) endsBefore(after, form []byte) bool {
-	last, _ := utf8.DecodeLastRune(form)
+func (f form) endsBefore(after []byte) Match {
+	if extension.Match(after) {
+		return Whole
+	}
+	last, _ := utf8.DecodeLastRune(f.text)
 	near, size := utf8.DecodeRune(after)
 	far, _ := utf8.DecodeRune(after[size:])
-	return !n.runsOn(last, near, far, ".-")
+	return atEdge(last, near, far, f.after)
 }
 
-// runsOn reports whether the two characters beyond the value's edge make it part of something longer.
-func (n *Needle) runsOn(edge, near, far rune, joinsAddress string) bool {
-	return inWord(edge) && inWord(near) || n.address && strings.ContainsRune(joinsAddress, near) && inWord(far)
+// atEdge judges by the two characters beyond the value's edge.
+func atEdge(edge, near, far rune, joiners string) Match {
+	switch {
+	case inWord(edge) && inWord(near):
+		return Absent
+	case strings.ContainsRune(joiners, near) && inWord(far):
+		return Joined
+	}
+	return Whole
 }
 
 // inWord leaves out the letters that have no case, since most such scripts put no space between words.

@@ -23,13 +23,14 @@ type Store struct{ db *store.DB }
 func New(db *store.DB) *Store { return &Store{db: db} }
 
 const jobColumns = `id, version, phase, created_at, updated_at, actor, note, dry_run, allow_many, sealed, cursor, removed_at, trouble,
-	total, searched, matched, owed, undelivered, unreadable, texts, labelled, sample, owners`
+	total, searched, matched, owed, undelivered, unreadable, texts, labelled, sample, owners, joined, joined_sample`
 
 // Put stores an erasure as it stands.
 func (s *Store) Put(ctx context.Context, e model.Erasure) error {
 	err := s.db.Insert(ctx, "INSERT INTO erasures ("+jobColumns+")", 1, func(batch driver.Batch, _ int) error {
 		return batch.Append(e.ID, uint64(e.Phase)<<32|uint64(e.Seq), uint8(e.Phase), e.CreatedAt, e.UpdatedAt, e.Actor, e.Note, e.DryRun, e.AllowMany,
-			string(e.Sealed), e.Cursor, e.RemovedAt, e.Trouble, e.Total, e.Searched, e.Matched, e.Owed, e.Undelivered, e.Unreadable, e.Texts, e.Labelled, e.Sample, e.Owners)
+			string(e.Sealed), e.Cursor, e.RemovedAt, e.Trouble, e.Total, e.Searched, e.Matched, e.Owed, e.Undelivered, e.Unreadable, e.Texts, e.Labelled, e.Sample, e.Owners,
+			e.Joined, e.JoinedSample)
 	})
 	if err != nil {
 		return fmt.Errorf("store the erasure: %w", err)
@@ -64,7 +65,8 @@ func (s *Store) where(ctx context.Context, condition string, args ...any) ([]mod
 		var version uint64
 		var sealed string
 		err := row.Scan(&e.ID, &version, (*uint8)(&e.Phase), &e.CreatedAt, &e.UpdatedAt, &e.Actor, &e.Note, &e.DryRun, &e.AllowMany,
-			&sealed, &e.Cursor, &e.RemovedAt, &e.Trouble, &e.Total, &e.Searched, &e.Matched, &e.Owed, &e.Undelivered, &e.Unreadable, &e.Texts, &e.Labelled, &e.Sample, &e.Owners)
+			&sealed, &e.Cursor, &e.RemovedAt, &e.Trouble, &e.Total, &e.Searched, &e.Matched, &e.Owed, &e.Undelivered, &e.Unreadable, &e.Texts, &e.Labelled, &e.Sample, &e.Owners,
+			&e.Joined, &e.JoinedSample)
 		e.Seq, e.Sealed = uint32(version), []byte(sealed)
 		return err
 	})

@@ -20,7 +20,9 @@ CREATE TABLE IF NOT EXISTS erasures (
     unreadable UInt64,
     texts UInt64,
     labelled Bool,
-    sample Array(UUID)
+    sample Array(UUID),
+    joined UInt64,
+    joined_sample Array(UUID)
 ) ENGINE = {{.Replicated}}ReplacingMergeTree(version)
 ORDER BY id
 SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, old_parts_lifetime = 60;

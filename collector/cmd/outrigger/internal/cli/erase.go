@@ -132,10 +132,20 @@ func writeErasure(w io.Writer, e wire.Erasure) {
 	if e.Unreadable > 0 {
 		fmt.Fprintf(w, "%d calls have a sealed copy that could not be searched. If a key has left the key ring, put it back and erase again.\n", e.Unreadable)
 	}
-	if e.DryRun && len(e.Sample) > 0 {
+	if e.DryRun {
+		writeSample(w, e.Sample)
+	}
+	if e.Joined > 0 {
+		fmt.Fprintf(w, "%d other calls hold it within a longer name, and %s left. If that is the same person's, erase it as a value of its own.\n", e.Joined, fate)
+		writeSample(w, e.JoinedSample)
+	}
+}
+
+func writeSample(w io.Writer, ids []uuid.UUID) {
+	if len(ids) > 0 {
 		fmt.Fprintln(w, "Among them:")
-		for _, id := range e.Sample {
-			fmt.Fprintln(w, " ", id)
-		}
+	}
+	for _, id := range ids {
+		fmt.Fprintln(w, " ", id)
 	}
 }
