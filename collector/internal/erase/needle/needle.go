@@ -119,7 +119,8 @@ func of(value string) *Needle {
 // Find looks for the value, plain or under any mix of URL, JSON and XML escapes.
 func (n *Needle) Find(text []byte) Match {
 	best := n.findPlain(text)
-	for layer, changed := 0, true; layer < maxLayers && best != Whole; layer++ {
+	for layer := 0; layer < maxLayers && best != Whole; layer++ {
+		var changed bool
 		if text, changed = unescape(text); !changed {
 			break
 		}
