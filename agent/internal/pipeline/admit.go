@@ -22,7 +22,7 @@ const askPatience = 500 * time.Millisecond
 // admit reports whether the call may go out: it must not race the retry of its twin, and must pass the gate.
 func (l *live) admit(ctx context.Context) bool {
 	for l.twin.Owed {
-		if l.setsValueAgain(ctx) {
+		if l.kinship = l.judgeKinship(ctx); l.kinship == ownWrite {
 			l.pipeline.twins.Close(l.twin)
 			l.findTwin()
 			continue
@@ -110,6 +110,10 @@ func (l *live) answerFromFirst(first *control.CallResult) (answered bool) {
 		return true
 	case !delivered && first.GetMaybeApplied() && !l.appliedOnce() && !l.API.Retry.AllowDuplicates:
 		refuse("This call repeats one that may have been applied, so a person must decide")
+		l.Outcome, l.Cause = call.NotSent, call.CauseDuplicate
+		return true
+	case delivered && l.kinship == maybeTwin && !l.appliedOnce():
+		refuse("This call repeats one that was delivered before another write of its order key, so a person must decide")
 		l.Outcome, l.Cause = call.NotSent, call.CauseDuplicate
 		return true
 	case !l.pipeline.twins.Close(l.twin) || !delivered || !first.GetByRetry() || call.Idempotent(l.Method):

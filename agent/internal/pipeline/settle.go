@@ -51,7 +51,7 @@ func (l *live) settleFailure() *http.Response {
 	var owed uuid.UUID // the call whose promise covers this one
 	switch final := l.Outcome == call.Permanent || l.Outcome == call.Unauthorized; {
 	case l.inPlace != nil:
-		l.Reason, l.Urgent = call.ReasonDuplicate, true
+		l.Reason, l.Urgent = l.whyHeld(), true
 		l.finish()
 		l.release()
 		l.offerResult(l.inPlace, l.DuplicateOf)
@@ -60,7 +60,7 @@ func (l *live) settleFailure() *http.Response {
 		}
 		return l.inPlace
 	case l.twin.Owed && !final:
-		l.Reason, l.Urgent, owed = call.ReasonDuplicate, true, l.DuplicateOf
+		l.Reason, l.Urgent, owed = l.whyHeld(), true, l.DuplicateOf
 	default:
 		if l.Reason = l.whyNotPromised(unsealed); l.Reason == "" {
 			l.promise()
@@ -75,6 +75,14 @@ func (l *live) settleFailure() *http.Response {
 	return l.answerFailure(owed)
 }
 
+// whyHeld is the reason of a twin that was not sent.
+func (l *live) whyHeld() call.Reason {
+	if l.kinship == maybeTwin {
+		return call.ReasonMaybeDuplicate
+	}
+	return call.ReasonDuplicate
+}
+
 func (l *live) rememberFailure() {
 	if l.withdraw != nil && (l.Outcome != call.Unknown || l.twin.Owed) {
 		l.withdraw()
@@ -84,8 +92,8 @@ func (l *live) rememberFailure() {
 		window = 0 // or an application could be held back for as long as the collector is away
 	}
 	l.pipeline.twins.Failed(l.twin, twins.Failure{
-		ID: l.ID, Address: l.write.Address, Identity: &l.Identity, Opaque: l.change().Opaque(), AddedKey: l.addedKey, Began: l.Start,
-		Promised: l.Promised, Place: l.Place, MaybeApplied: l.Outcome == call.Unknown,
+		ID: l.ID, Address: l.write.Address, OrderKey: l.OrderKey, Identity: &l.Identity, Opaque: l.change().Opaque(), AddedKey: l.addedKey,
+		Began: l.Start, Promised: l.Promised, Place: l.Place, MaybeApplied: l.Outcome == call.Unknown,
 	}, window, time.Now())
 }
 

@@ -27,11 +27,27 @@ func (l *live) hasTurn(ctx context.Context) bool {
 	return free
 }
 
-// setsValueAgain reports whether the call repeats a waiting write that another of its order key has followed, perhaps through
-// another agent. It is then a write of its own: to take the first's place would leave that other's value standing.
-func (l *live) setsValueAgain(ctx context.Context) bool {
+// kinship is what a call is to the owed write that it repeats.
+type kinship int
+
+const (
+	sameWrite kinship = iota
+	ownWrite
+	maybeTwin // neither sent nor passed over: it is shown to a person
+)
+
+// judgeKinship matters when another write of the order key has come between the two, perhaps through another agent.
+// To take the first's place would then leave that other's effect standing: hold, release, hold must not end on release.
+func (l *live) judgeKinship(ctx context.Context) kinship {
 	setsValue := !l.Identity.Resource.IsZero() && !l.change().Opaque()
-	return setsValue && l.ordered() && l.pipeline.chains.Followed(ctx, l.OrderKey, l.twin.Place)
+	provenTwin := !setsValue && (!l.Identity.Operation.IsZero() || l.Identity.Repeat)
+	switch {
+	case provenTwin || !l.ordered() || !l.twin.Followed && !l.pipeline.chains.Followed(ctx, l.OrderKey, l.twin.Place):
+		return sameWrite
+	case setsValue || l.API.Retry.AllowDuplicates:
+		return ownWrite
+	}
+	return maybeTwin // a job that is run again looks the same, and must not be doubled
 }
 
 // promiseInChain makes the call durable, with a mark on its order key if it has one.

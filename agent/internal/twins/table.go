@@ -33,6 +33,7 @@ type Operation struct {
 	MaybeApplied bool
 	Began        time.Time  // when its earliest call was made
 	Place        call.Place // First's, if it is owed and has an order key
+	Followed     bool       // another write of its order key has come through this agent since
 	AddedKey     string     // the idempotency key that the agent gave the first of its calls that may have been applied
 }
 
@@ -72,8 +73,8 @@ func (t *Table) Knows(hash call.Hash, now time.Time) (known, owed bool) {
 }
 
 // Find returns the operation that a new write belongs to. Any other that sets a value
-// of its resource is closed: to set that value again after this one is a new write.
-func (t *Table) Find(write *call.Identity, rule policy.Collapse, now time.Time) Match {
+// of its resource is closed: to set that value again after this one is a new write. orderKey may be zero.
+func (t *Table) Find(write *call.Identity, orderKey call.Hash, rule policy.Collapse, now time.Time) Match {
 	if t.idle(now) {
 		return Match{}
 	}
@@ -92,6 +93,9 @@ func (t *Table) Find(write *call.Identity, rule policy.Collapse, now time.Time) 
 		other.closed = other != found && !other.opaque
 	}
 	if found == nil {
+		for _, earlier := range t.open(orderKey, now) {
+			earlier.Followed = true
+		}
 		return Match{}
 	}
 	return Match{found.Operation, found}
@@ -101,6 +105,7 @@ func (t *Table) Find(write *call.Identity, rule policy.Collapse, now time.Time) 
 type Failure struct {
 	ID           uuid.UUID
 	Address      call.Hash
+	OrderKey     call.Hash
 	Identity     *call.Identity
 	Opaque       bool // it changes its resource in a way that is not known
 	AddedKey     string
@@ -130,7 +135,7 @@ func (t *Table) Failed(m Match, f Failure, window time.Duration, now time.Time) 
 	if t.byHash == nil {
 		t.byHash, _ = simplelru.NewLRU[call.Hash, []*entry](maxHashes, nil) // fails only for a size below 1
 	}
-	for _, hash := range [...]call.Hash{f.Address, f.Identity.Resource, f.Identity.Operation, f.Identity.Content} {
+	for _, hash := range [...]call.Hash{f.Address, f.OrderKey, f.Identity.Resource, f.Identity.Operation, f.Identity.Content} {
 		if hash.IsZero() {
 			continue
 		}

@@ -65,6 +65,8 @@ func Advise(g UndeliveredGroup) (Remedy, string) {
 		return RemedyDismiss, "Have the application make them at the new address, then dismiss them."
 	case g.Reason == call.ReasonUnsafe:
 		return RemedyCheck, "Ask the API which it has applied. Retry the rest, and dismiss those."
+	case g.Reason == call.ReasonMaybeDuplicate:
+		return RemedyCheck, "Retry by id those that were meant as writes of their own, and dismiss the repeats."
 	case g.Reason == call.ReasonCallerLeft, g.Reason == call.ReasonNotPromised, g.Reason == call.ReasonOptedOut, g.Reason == call.ReasonAnswered:
 		return RemedyCheck, "The application may have seen to these itself. If it has, dismiss them; if not, retry."
 	case g.Reason == call.ReasonUnauthorized:

@@ -123,11 +123,12 @@ func (c *Call) safeWithTwins(api *policy.API, now time.Time) bool {
 	return true
 }
 
-// Absorb returns the facts that end the call's twins as its duplicates. Only a delivery ends those that are still owed.
+// Absorb returns the facts that end the call's twins as its duplicates. Only a delivery ends those that are still owed,
+// and only a person those that may be writes of their own.
 func (c *Call) Absorb(now time.Time) (facts []model.Fact) {
 	for twin := range c.twins {
-		state, _ := twin.State()
-		if state != call.Success && state != call.Cancelled && (c.Delivered() || !twin.Open()) {
+		state, reason := twin.State()
+		if state != call.Success && state != call.Cancelled && reason != call.ReasonMaybeDuplicate && (c.Delivered() || !twin.Open()) {
 			facts = append(facts, twin.endFor(c, now)...)
 		}
 	}
