@@ -209,12 +209,13 @@ func (t *teamFile) setAt(api, setting string) string {
 	return api + "." + setting
 }
 
-// reachingOut lists the API's own settings that use an agent's files, variables, network or credentials.
+// reachingOut lists the API's settings that use an agent's files, variables, network or credentials.
+// Credentials count even if they are inherited, since the team chooses the host that gets them.
 func reachingOut(api, inherited *API) (settings []string) {
 	for setting, used := range map[string]bool{
-		"transforms": len(api.Transforms) > 0 && !reflect.DeepEqual(api.Transforms, inherited.Transforms),
+		"transforms": len(api.Transforms) > 0,
 		"proxy":      api.Proxy != inherited.Proxy,
-		"tls":        api.TLS != inherited.TLS,
+		"tls":        api.TLS.CAFile != inherited.TLS.CAFile || api.TLS.CertFile != "",
 		"retry.via":  api.Retry.Via != inherited.Retry.Via && api.Retry.Via != "",
 		"health.url": api.Health.URL != inherited.Health.URL && probesElsewhere(api),
 		"match":      slices.ContainsFunc(api.Match, takesWholeDomain),

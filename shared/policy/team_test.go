@@ -74,6 +74,20 @@ func listing(source *Source) (text string) {
 	return strings.TrimSpace(text)
 }
 
+func TestTheMainFilesCredentialsGoOnlyToATeamThatItNames(t *testing.T) {
+	for setting, credentials := range map[string]string{"transforms": "[{plugin: sign, env: [KEY]}]", "tls": "{cert_file: /a, key_file: /b}"} {
+		s := newSite(t)
+		s.write("../policy", strings.Replace(mainWithTeams, "timeout: 7s", setting+": "+credentials, 1))
+		s.write("shop", teamText("shop", "a", "a.example.com"))
+		_, err := Load(s.path("../policy"))
+		require.NoError(t, err)
+
+		s.write("pay", teamText("pay", "b", "b.example.com"))
+		_, err = Load(s.path("../policy"))
+		assert.ErrorContains(t, err, setting+": can reach")
+	}
+}
+
 func TestWhatATeamsFileMayHold(t *testing.T) {
 	t.Setenv("OUTRIGGER_ADMIN_TOKEN", "the-collectors")
 	t.Setenv("TEAM_PAY_MENTS__URL", "the-others")
