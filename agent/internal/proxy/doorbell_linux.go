@@ -3,7 +3,6 @@ package proxy
 import (
 	"context"
 	"errors"
-	"net"
 	"os"
 	"sync"
 	"syscall"
@@ -69,7 +68,7 @@ func (d *doorbell) answer(poller uintptr) (done bool) {
 
 // await has ring called once, on a goroutine of its own, when the connection can be read or soon after a time.
 // It reports false if it cannot.
-func (d *doorbell) await(conn *net.TCPConn, until time.Time, ring func()) (taken bool) {
+func (d *doorbell) await(conn syscall.Conn, until time.Time, ring func()) (taken bool) {
 	socket, err := conn.SyscallConn()
 	d.mu.Lock()
 	defer d.mu.Unlock()

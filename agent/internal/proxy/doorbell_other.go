@@ -4,7 +4,7 @@ package proxy
 
 import (
 	"context"
-	"net"
+	"syscall"
 	"time"
 )
 
@@ -12,5 +12,5 @@ import (
 type doorbell struct{}
 
 func (*doorbell) start(context.Context)                      {}
-func (*doorbell) await(*net.TCPConn, time.Time, func()) bool { return false }
+func (*doorbell) await(syscall.Conn, time.Time, func()) bool { return false }
 func (*doorbell) expire(time.Time)                           {}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/outrigger-io/outrigger/agent/internal/pipeline"
+	"github.com/outrigger-io/outrigger/agent/internal/rawio"
 	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 )
 
@@ -22,6 +23,9 @@ type guarded struct {
 func (g guarded) Accept() (net.Conn, error) {
 	for {
 		conn, err := g.Listener.Accept()
+		if tcp, ok := conn.(*net.TCPConn); ok {
+			conn = rawio.Wrap(tcp)
+		}
 		if err != nil || admits(g.allowed, addressOf(conn.LocalAddr()).Addr(), addressOf(conn.RemoteAddr()).Addr()) {
 			return conn, err
 		}

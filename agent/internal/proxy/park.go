@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/outrigger-io/outrigger/agent/internal/rawio"
 	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 )
 
@@ -181,9 +182,9 @@ func (p *Proxy) park(c *parkable) {
 }
 
 // bareSocket is nil if bytes may be waiting above the socket.
-func bareSocket(conn net.Conn) *net.TCPConn {
+func bareSocket(conn net.Conn) *rawio.Conn {
 	switch c := conn.(type) {
-	case *net.TCPConn:
+	case *rawio.Conn:
 		return c
 	case *peeked:
 		if len(c.head) == 0 {

@@ -49,7 +49,7 @@ const (
 	maxMemoryBytes  = 4 << 20 // per lane, of segments that the disk refused
 	// Limit: the time before an unpromised record is written, which a crash loses.
 	flushInterval = 20 * time.Millisecond
-	flushBytes    = 256 << 10
+	flushBytes    = 512 << 10
 	linger        = 250 * time.Millisecond // how long an ordinary segment gathers records
 	// Limit: a write to the spool, after which failed calls are not promised.
 	stallLimit = 2 * time.Second // a write this slow stops new promises

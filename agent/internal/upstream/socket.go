@@ -3,13 +3,11 @@ package upstream
 import (
 	"context"
 	"crypto/tls"
-	"errors"
-	"io"
 	"net"
-	"os"
 	"sync/atomic"
-	"syscall"
 	"time"
+
+	"github.com/outrigger-io/outrigger/agent/internal/rawio"
 )
 
 // farewellWait bounds the write of TLS's closing alert to a peer that does not read.
@@ -17,8 +15,7 @@ const farewellWait = 250 * time.Millisecond
 
 // socket is a TCP connection, beneath any TLS, that can be read without waiting.
 type socket struct {
-	net.Conn
-	raw syscall.RawConn
+	*rawio.Conn
 	// polling makes a read that would wait fail with os.ErrDeadlineExceeded, which TLS survives.
 	polling     bool
 	written     atomic.Int64
@@ -30,12 +27,7 @@ func (d *dialer) socket(ctx context.Context, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	raw, err := conn.(*net.TCPConn).SyscallConn()
-	if err != nil {
-		conn.Close()
-		return nil, err
-	}
-	return &socket{Conn: conn, raw: raw}, nil
+	return &socket{Conn: rawio.Wrap(conn.(*net.TCPConn))}, nil
 }
 
 func socketOf(conn net.Conn) *socket {
@@ -45,20 +37,11 @@ func socketOf(conn net.Conn) *socket {
 	return conn.(*socket)
 }
 
-func (s *socket) Read(p []byte) (n int, err error) {
-	if !s.polling {
-		return s.Conn.Read(p)
+func (s *socket) Read(p []byte) (int, error) {
+	if s.polling {
+		return s.Poll(p)
 	}
-	if closed := s.raw.Control(func(fd uintptr) { n, err = syscall.Read(int(fd), p) }); closed != nil {
-		return 0, closed
-	}
-	switch {
-	case errors.Is(err, syscall.EAGAIN):
-		return 0, os.ErrDeadlineExceeded
-	case n <= 0:
-		return 0, io.EOF
-	}
-	return n, nil
+	return s.Conn.Read(p)
 }
 
 func (s *socket) Write(p []byte) (int, error) {
@@ -69,8 +52,6 @@ func (s *socket) Write(p []byte) (int, error) {
 	}
 	return n, err
 }
-
-func (s *socket) CloseWrite() error { return CloseWrite(s.Conn) }
 
 // link is the stream that HTTP is spoken on, and the socket beneath it.
 type link struct {
