@@ -10,6 +10,8 @@ import (
 	"runtime"
 	"syscall"
 
+	"github.com/google/uuid"
+
 	"github.com/outrigger-io/outrigger/agent/internal/app"
 	"github.com/outrigger-io/outrigger/shared/redact"
 )
@@ -35,6 +37,7 @@ func serve(options app.Options) error {
 }
 
 func main() {
+	uuid.EnableRandPool() // ids are no secrets, and each call takes one
 	if err := newCommand(serve).Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "outrigger-agent:", err)
 		os.Exit(1)

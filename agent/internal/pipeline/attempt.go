@@ -1,8 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
-	"io"
 	"net/http"
 	"net/netip"
 	"time"
@@ -10,6 +8,7 @@ import (
 	"github.com/outrigger-io/outrigger/agent/internal/gate"
 	"github.com/outrigger-io/outrigger/agent/internal/limit"
 	"github.com/outrigger-io/outrigger/agent/internal/record"
+	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 	"github.com/outrigger-io/outrigger/shared/call"
 )
 
@@ -62,13 +61,7 @@ func (a *attempt) report() {
 // writes in one piece with the header.
 func (a *attempt) setBody(body []byte) {
 	a.upload = whole(body)
-	a.request.GetBody = func() (io.ReadCloser, error) {
-		if len(body) == 0 {
-			return http.NoBody, nil
-		}
-		return io.NopCloser(bytes.NewReader(body)), nil
-	}
-	a.request.Body, _ = a.request.GetBody()
+	upstream.SetWhole(a.request, body)
 }
 
 // exchange is the attempt as it stands, for the recorder.

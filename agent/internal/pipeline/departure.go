@@ -21,7 +21,7 @@ func watchCaller(request *http.Request, upload *tee) *http.Request {
 	if caller == nil || request.ProtoMajor != 1 {
 		return request
 	}
-	ctx, cancel := context.WithCancelCause(request.Context()) // freed with the request's
+	ctx, cancel := context.WithCancelCause(request.Context()) // freed with the request's, which for such a body ends with the call
 	var look func()
 	look = func() {
 		switch ended, _ := upload.state(); {

@@ -79,9 +79,12 @@ func (l *live) change() call.Change { return call.Change{Method: l.Method, Field
 // takeBody arranges for the request's body to be kept as far as the record or a seal needs it.
 func (l *live) takeBody() error {
 	request := l.request
+	held, isHeld := request.Body.(*upstream.Whole)
 	switch length := request.ContentLength; {
 	case length == 0:
 		l.setBody(nil)
+	case isHeld:
+		l.upload = whole(held.Data)
 	case length > 0 && length <= smallBody && request.Header["Expect"] == nil && l.charge(length):
 		body := make([]byte, length+1) // one more, to read on to the end and the trailers
 		n, err := readAll(request.Body, body)

@@ -158,7 +158,7 @@ func (p *Pipeline) Close() { p.upstream.Close() }
 // pass sends a call to a bypassed host: no gate, no record, no header of ours.
 func (p *Pipeline) pass(request *http.Request, resolved netip.AddrPort) *http.Response {
 	upload := whole(nil)
-	if request.Body != http.NoBody {
+	if _, held := request.Body.(*upstream.Whole); !held && request.Body != http.NoBody {
 		upload = &tee{source: request.Body}
 		request.Body = io.NopCloser(upload)
 		request = watchCaller(request, upload)

@@ -13,6 +13,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 )
 
 // unwatched is how long a call runs before a goroutine listens for its caller's leaving.
@@ -133,19 +135,17 @@ func (l *lean) call(request *http.Request) (reusable bool) {
 	defer p.watchOpened(l.conn, http.StateIdle)
 	l.conn.posted = request.Method == http.MethodPost
 	_ = l.conn.Conn.SetReadDeadline(time.Time{})
-	request.Body = detach(request)
+	request = request.WithContext(l.ctx)
+	detach(request)
 
-	ctx, cancel := context.WithCancel(l.ctx)
-	defer cancel()
 	l.watching = true
 	l.watcher.Reset(unwatched)
 	defer l.unwatch()
 
-	e := &exchange{Context: ctx, proxy: p}
+	e := &exchange{Context: l.ctx, proxy: p}
 	if l.route != nil {
 		e.resolved = l.route.address(request)
 	}
-	request = request.WithContext(ctx)
 	response, closing := e.answer(request)
 	defer response.Body.Close()
 	closing = closing || p.draining.Err() != nil
@@ -153,16 +153,16 @@ func (l *lean) call(request *http.Request) (reusable bool) {
 }
 
 // detach reads a request's body, so that nothing else reads the connection. One that is cut short fails where it was cut.
-func detach(request *http.Request) io.ReadCloser {
+func detach(request *http.Request) {
 	if request.ContentLength == 0 {
-		return http.NoBody
+		return
 	}
 	body := make([]byte, request.ContentLength)
-	n, err := io.ReadFull(request.Body, body)
-	if err != nil {
-		return io.NopCloser(io.MultiReader(bytes.NewReader(body[:n]), cutShort{}))
+	if n, err := io.ReadFull(request.Body, body); err != nil {
+		request.Body = io.NopCloser(io.MultiReader(bytes.NewReader(body[:n]), cutShort{}))
+	} else {
+		upstream.SetWhole(request, body)
 	}
-	return io.NopCloser(bytes.NewReader(body))
 }
 
 type cutShort struct{}

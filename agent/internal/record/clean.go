@@ -116,6 +116,10 @@ func (d *draft) body(message *call.Message, header http.Header, body *Capture, a
 
 // cleanString allocates only when it has something to remove.
 func (d *draft) cleanString(s string) string {
+	switch s {
+	case "", "application/json", "application/json; charset=utf-8", "application/x-www-form-urlencoded":
+		return s
+	}
 	raw := d.redactor.Values(d.keep(append(d.text, s...)), false)
 	if clean := d.keep(d.redactor.Text(d.text, raw)); string(clean) != s {
 		return string(clean)

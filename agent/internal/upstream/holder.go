@@ -13,9 +13,8 @@ const maxListed = 1024
 // holder keeps connections between calls: one Caller's, or the spare ones. The zero value is ready.
 type holder struct {
 	mu sync.Mutex
-	// shelves list what may take a call: idle connections, and multiplexed ones. The last used is last.
-	shelves  map[target][]*held
-	listed   int
+	// listed is what may take a call: idle connections, and multiplexed ones. The last used is last.
+	listed   []*held
 	openings map[target]*opening
 	signIn   bool // a connection has carried one
 	closed   bool
@@ -65,8 +64,11 @@ func (h *holder) take(to target, signsIn bool) *held {
 			conn.end()
 		}
 	}()
-	for i := len(h.shelves[to]) - 1; i >= 0; i-- {
-		conn := h.shelves[to][i]
+	for i := len(h.listed) - 1; i >= 0; i-- {
+		conn := h.listed[i]
+		if conn.to != to {
+			continue
+		}
 		if conn.takes(conn.calls) {
 			conn.calls++
 			conn.signedIn, h.signIn = conn.signedIn || signsIn, h.signIn || signsIn
@@ -98,13 +100,9 @@ func (c *held) release(reusable bool) {
 // unlockAndSettle lists a connection that is not listed, or ends it if its last call is over.
 func (h *holder) unlockAndSettle(conn *held) {
 	idle := conn.calls == 0
-	keep := !conn.retired && !h.closed && h.listed < maxListed
+	keep := !conn.retired && !h.closed && len(h.listed) < maxListed
 	if keep && (idle || conn.multiplexed()) {
-		if h.shelves == nil {
-			h.shelves = map[target][]*held{}
-		}
-		h.shelves[conn.to] = append(h.shelves[conn.to], conn)
-		h.listed++
+		h.listed = append(h.listed, conn)
 	}
 	h.mu.Unlock()
 	if idle && !keep {
@@ -113,19 +111,11 @@ func (h *holder) unlockAndSettle(conn *held) {
 }
 
 func (h *holder) unlist(conn *held) (wasListed bool) {
-	shelf := h.shelves[conn.to]
-	for i, listed := range slices.Backward(shelf) {
-		if listed != conn {
-			continue
-		}
-		if h.listed--; len(shelf) == 1 {
-			delete(h.shelves, conn.to)
-		} else {
-			h.shelves[conn.to] = slices.Delete(shelf, i, i+1)
-		}
-		return true
+	i := slices.Index(h.listed, conn)
+	if i >= 0 {
+		h.listed = slices.Delete(h.listed, i, i+1)
 	}
-	return false
+	return i >= 0
 }
 
 // end closes a connection that is neither listed nor in use, or passes it to its heir.
@@ -141,12 +131,12 @@ func (c *held) end() {
 // evict closes the target's longest idle connection, if it has one.
 func (h *holder) evict(to target) {
 	h.mu.Lock()
-	i := slices.IndexFunc(h.shelves[to], func(conn *held) bool { return conn.calls == 0 })
+	i := slices.IndexFunc(h.listed, func(conn *held) bool { return conn.calls == 0 && conn.to == to })
 	if i < 0 {
 		h.mu.Unlock()
 		return
 	}
-	conn := h.shelves[to][i]
+	conn := h.listed[i]
 	h.unlist(conn)
 	conn.retired = true
 	h.unlockAndSettle(conn)
@@ -154,12 +144,9 @@ func (h *holder) evict(to target) {
 
 // close ends the idle connections now, and the others when their calls are over.
 func (h *holder) close() {
-	var idle []*held
 	h.mu.Lock()
-	for _, shelf := range h.shelves {
-		idle = append(idle, slices.DeleteFunc(shelf, func(conn *held) bool { return conn.calls > 0 })...)
-	}
-	h.shelves, h.listed, h.closed = nil, 0, true
+	idle := slices.DeleteFunc(h.listed, func(conn *held) bool { return conn.calls > 0 })
+	h.listed, h.closed = nil, true
 	h.mu.Unlock()
 	for _, conn := range idle {
 		conn.end()

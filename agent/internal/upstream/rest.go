@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"bufio"
+	"slices"
 	"sync"
 )
 
@@ -22,20 +23,13 @@ func (p *Pool) Rest(c *Caller) (wake func()) {
 func (h *holder) thin() {
 	var idle []*held
 	h.mu.Lock()
-	for _, shelf := range h.shelves {
-		for _, conn := range shelf {
-			if conn.calls == 0 && !conn.signedIn {
-				idle = append(idle, conn)
-			}
+	h.listed = slices.DeleteFunc(h.listed, func(conn *held) bool {
+		if conn.calls == 0 && !conn.signedIn {
+			conn.retired, idle = true, append(idle, conn)
+			return true
 		}
-	}
-	for _, conn := range idle {
-		h.unlist(conn)
-		conn.retired = true
-	}
-	if h.listed == 0 {
-		h.shelves = nil
-	}
+		return false
+	})
 	h.mu.Unlock()
 	for _, conn := range idle {
 		go conn.end() // TLS may wait to say goodbye
