@@ -49,7 +49,8 @@ func saveProfile(b *testing.B, c contender, row, kind string) {
 	}
 }
 
-// compareCPU prints each contender's CPU time per call, and the first one's as a multiple of it.
+// compareCPU prints each contender's CPU time per call, and the first one's as a multiple of it. The machine's
+// speed drifts, so that is the median of each round's own ratio.
 func compareCPU(b *testing.B, l load, contenders ...contender) {
 	costs, rates := make([][]float64, len(contenders)), make([][]float64, len(contenders))
 	interleave(b, l, contenders, func(i int, latencies []time.Duration, cpu time.Duration) {
@@ -58,8 +59,12 @@ func compareCPU(b *testing.B, l load, contenders ...contender) {
 	})
 	rows := []string{"\tCPU µs a call\trange\t" + contenders[0].name + " / this\tcalls a second\tpeak RSS MB"}
 	for i, c := range contenders {
+		ratios := make([]float64, len(costs[i]))
+		for round, cost := range costs[i] {
+			ratios[round] = costs[0][round] / cost
+		}
 		rows = append(rows, fmt.Sprintf("%s\t%.1f\t%.0f-%.0f\t%.2f\t%.0f\t%.0f", c.name, median(costs[i]), slices.Min(costs[i]), slices.Max(costs[i]),
-			median(costs[0])/median(costs[i]), median(rates[i]), memoryMB(b, c.pid, "VmHWM")))
+			median(ratios), median(rates[i]), memoryMB(b, c.pid, "VmHWM")))
 	}
 	printTable(b, rows)
 }

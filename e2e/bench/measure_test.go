@@ -16,8 +16,8 @@ import (
 )
 
 var (
-	roundTime  = flag.Duration("round", 3*time.Second, "how long each proxy is loaded in a round")
-	rounds     = flag.Int("rounds", 9, "how many interleaved rounds give a median")
+	roundTime  = flag.Duration("round", 2*time.Second, "how long each proxy is loaded in a round")
+	rounds     = flag.Int("rounds", 15, "how many interleaved rounds give a median")
 	outageTime = flag.Duration("outage", 10*time.Minute, "how long the collector is down in BenchmarkAgentMemory")
 	openConns  = flag.Int("open", 10_000, "how many connections BenchmarkAgentBudget holds open")
 	profileDir = flag.String("profiles", "", "a directory for CPU or heap profiles of the agent, one for each of its rows")
