@@ -9,6 +9,7 @@ import (
 	"github.com/outrigger-io/outrigger/agent/internal/limit"
 	"github.com/outrigger-io/outrigger/agent/internal/record"
 	"github.com/outrigger-io/outrigger/agent/internal/upstream"
+	"github.com/outrigger-io/outrigger/agent/internal/verdict"
 	"github.com/outrigger-io/outrigger/shared/call"
 )
 
@@ -23,7 +24,8 @@ type attempt struct {
 	upload   *tee
 	response *http.Response
 	download tee
-	search   *fieldSearch // nil without record.extract
+	search   *fieldSearch    // nil without record.extract
+	events   *verdict.Events // nil unless the reply is a plain event stream
 	envelope envelope
 	failure  error // why there is no response
 

@@ -3,6 +3,7 @@ package pipeline
 import (
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"strings"
 	"time"
@@ -90,6 +91,10 @@ func (a *attempt) judgeReply() verdict.Verdict {
 	response := a.response
 	a.download.source, a.Status = response.Body, response.StatusCode
 	a.FirstByte, a.streams = time.Since(a.Start), isStream(response)
+	if isEventStream(response.Header) && first(response.Header, "Content-Encoding") == "" {
+		a.events = new(verdict.Events)
+		a.download.source = io.TeeReader(a.download.source, a.events)
+	}
 	if len(a.API.Record.Extract) > 0 {
 		a.searchReply()
 	}
@@ -132,12 +137,18 @@ func (a *attempt) judgeEnd(gone bool) {
 	case ended && awaitsStatus:
 		a.accept(verdict.OfGRPC(first(a.response.Trailer, "Grpc-Status")))
 	case err != nil && !gone:
-		a.Cause, a.Error, a.APIFailure = call.CauseCutBody, "the reply was cut off: "+err.Error(), true
-		if a.Outcome == call.Delivered && (awaitsStatus || upstream.IsRead(a.Method)) {
-			a.Outcome = call.Unknown
-		}
+		a.judgeCut("the reply was cut off: "+err.Error(), awaitsStatus)
+	case a.events != nil && a.events.EndInError() && a.Outcome == call.Delivered: // on which an SDK hangs up
+		a.judgeCut("the stream ended with an error event", false)
 	case awaitsStatus:
 		a.Outcome, a.Cause = call.Unknown, call.CauseCallerLeft
+	}
+}
+
+func (a *attempt) judgeCut(detail string, awaitsStatus bool) {
+	a.Cause, a.Error, a.APIFailure = call.CauseCutBody, detail, true
+	if a.Outcome == call.Delivered && (awaitsStatus || upstream.IsRead(a.Method)) {
+		a.Outcome = call.Unknown
 	}
 }
 
@@ -149,7 +160,11 @@ func (a *attempt) isGRPC() bool {
 func isStream(response *http.Response) bool {
 	kind := first(response.Header, "Content-Type")
 	return response.StatusCode == http.StatusSwitchingProtocols || response.ContentLength < 0 &&
-		(strings.HasPrefix(kind, "text/event-stream") || strings.Contains(kind, "ndjson") || strings.HasPrefix(kind, "application/grpc"))
+		(isEventStream(response.Header) || strings.Contains(kind, "ndjson") || strings.HasPrefix(kind, "application/grpc"))
+}
+
+func isEventStream(header http.Header) bool {
+	return strings.HasPrefix(first(header, "Content-Type"), "text/event-stream")
 }
 
 // first is Header.Get for a name that is already canonical.

@@ -146,6 +146,23 @@ func TestACutReply(t *testing.T) {
 	require.Equal(t, call.ReasonAnswered, read.Reason)
 }
 
+func TestAStreamThatEndsWithAnErrorEventWasCut(t *testing.T) {
+	for last, cause := range map[string]call.Cause{"error": call.CauseCutBody, "message_stop": ""} {
+		stream := "event: message_start\ndata: {}\n\nevent: " + last + "\ndata: {}\n\n"
+		r := newRig(t, queue, func(w http.ResponseWriter, r *http.Request) {
+			answer(200, stream, "Content-Type", "text/event-stream")(w, r)
+			w.(http.Flusher).Flush()
+		})
+		got := r.do(r.request("POST", "body"))
+		require.NoError(t, got.readErr)
+		require.Equal(t, stream, got.body)
+		require.Equal(t, cause, got.Cause)
+		require.Equal(t, cause != "", got.APIFailure)
+		require.Equal(t, call.Delivered, got.Outcome)
+		require.False(t, got.Promised)
+	}
+}
+
 func TestRulesSeeTheInflatedBodyAndLeaveItAlone(t *testing.T) {
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
