@@ -30,6 +30,7 @@ type listedPartition struct {
 }
 
 func TestEachAccountsBacklogIsHeldAndReleasedByItself(t *testing.T) {
+	t.Parallel()
 	const awkward = `o'neil\ & sons`
 	var down atomic.Bool
 	down.Store(true)

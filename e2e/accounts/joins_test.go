@@ -70,6 +70,7 @@ func (j *joins) run(t *testing.T, args ...string) {
 }
 
 func TestOrderMeetsTheOtherFeatures(t *testing.T) {
+	t.Parallel()
 	j := &joins{vendor: harness.NewVendor(t)}
 	j.dead.Store("none")
 	j.vendor.Handle(func(w http.ResponseWriter, r *http.Request) {

@@ -15,6 +15,7 @@ import (
 )
 
 func TestOrder(t *testing.T) {
+	t.Parallel()
 	f := startOrderFleet(t)
 
 	t.Run("an outage", func(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 )
 
 func TestFixingAndDismissingOneAccountsWrites(t *testing.T) {
+	t.Parallel()
 	const policy = `
 version: 1
 apis:

@@ -23,6 +23,7 @@ type morning struct {
 }
 
 func TestTheMorningAfter(t *testing.T) {
+	t.Parallel()
 	m := morning{vendors: map[string]*harness.Vendor{}, clickhouse: harness.StartClickHouse(t)}
 	text := "version: 1\ndefaults: {breaker: {failure_threshold: 1000, min_calls: 1000}, health: {interval: 0}}\napis:\n"
 	for name, mode := range map[string]string{"groups": "manual", "tick": "fail_and_queue", "stop": "manual", "late": "manual", "newer": "fail_and_queue", "restart": "manual"} {

@@ -13,6 +13,7 @@ import (
 )
 
 func TestErase(t *testing.T) {
+	t.Parallel()
 	const policy = `
 version: 1
 apis:

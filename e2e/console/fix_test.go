@@ -16,6 +16,7 @@ import (
 )
 
 func TestFixAndResend(t *testing.T) {
+	t.Parallel()
 	const policy = `
 version: 1
 apis:

@@ -21,6 +21,7 @@ apis:
 `
 
 func TestThePartitionsInTroubleAreListedAndActedOn(t *testing.T) {
+	t.Parallel()
 	vendor := harness.NewVendor(t)
 	vendor.Handle(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Retry-After", "1800")

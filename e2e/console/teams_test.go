@@ -15,6 +15,7 @@ import (
 )
 
 func TestTeams(t *testing.T) {
+	t.Parallel()
 	const team = `owner: %s
 defaults:
   retry: {mode: fail_and_queue, max_retries: 1000, backoff: {initial: 100ms, max: 200ms}}
