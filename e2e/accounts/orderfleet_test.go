@@ -30,7 +30,6 @@ defaults:
 apis:
   - {name: orders, match: ["%[1]s/orders/*"]}
   - {name: brief, match: ["%[1]s/brief/*"], retry: {max_age: 16s}}
-  - {name: keyless, match: ["%[1]s/keyless/*"], retry: {mode: fail_and_queue, idempotency: {header: "", add: false}}}
 `
 
 // orderFleet is two collectors, and two agents of different workloads. The body of each write is its number within its key.

@@ -1,6 +1,6 @@
 // Package rawio reads and writes TCP connections without telling Go's scheduler of each system call.
 //
-// A socket never blocks, so the scheduler has nothing to gain from knowing. Told, it wakes its monitor
+// A socket never blocks, so the scheduler need not know of each. Told, it wakes its monitor
 // thread, which then polls every 20 µs and hands the processor from thread to thread.
 package rawio
 

@@ -24,41 +24,41 @@ func fail(table *Table, m Match, write *call.Identity, promised bool, at time.Du
 
 func TestTheWindowRunsFromTheLatestTwin(t *testing.T) {
 	table, write := new(Table), &call.Identity{Content: call.Hash{1}}
-	require.False(t, table.Find(write, call.Hash{}, identical, start).Found())
+	require.False(t, table.Find(write, identical, start).Found())
 	first := fail(table, Match{}, write, true, 0)
-	fail(table, table.Find(write, call.Hash{}, identical, start.Add(50*time.Second)), write, false, 50*time.Second)
-	require.Equal(t, first, table.Find(write, call.Hash{}, identical, start.Add(109*time.Second)).First)
-	require.False(t, table.Find(write, call.Hash{}, identical, start.Add(110*time.Second)).Found())
+	fail(table, table.Find(write, identical, start.Add(50*time.Second)), write, false, 50*time.Second)
+	require.Equal(t, first, table.Find(write, identical, start.Add(109*time.Second)).First)
+	require.False(t, table.Find(write, identical, start.Add(110*time.Second)).Found())
 }
 
 func TestWritesThatFailedSideBySideAreSeparateOperations(t *testing.T) {
 	table, write := new(Table), &call.Identity{Content: call.Hash{1}}
 	ids := []uuid.UUID{fail(table, Match{}, write, true, 0), fail(table, Match{}, write, true, 0)}
-	require.False(t, table.Find(write, call.Hash{}, keyed, start).Found())
-	require.Equal(t, ids[1], table.Find(&call.Identity{Content: write.Content, Repeat: true}, call.Hash{}, keyed, start).First)
+	require.False(t, table.Find(write, keyed, start).Found())
+	require.Equal(t, ids[1], table.Find(&call.Identity{Content: write.Content, Repeat: true}, keyed, start).First)
 	for _, id := range ids {
-		m := table.Find(write, call.Hash{}, identical, start)
+		m := table.Find(write, identical, start)
 		require.Equal(t, id, m.First)
 		require.True(t, table.Close(m))
 		require.False(t, table.Close(m))
 	}
-	require.False(t, table.Find(write, call.Hash{}, identical, start).Found())
+	require.False(t, table.Find(write, identical, start).Found())
 }
 
 func TestThePromisedTwinCarriesTheOperation(t *testing.T) {
 	table, write := new(Table), &call.Identity{Operation: call.Hash{1}}
 	fail(table, Match{}, write, false, 0)
-	promised := fail(table, table.Find(write, call.Hash{}, keyed, start), write, true, 0)
-	require.Equal(t, Operation{First: promised, Owed: true}, table.Find(write, call.Hash{}, keyed, start).Operation)
+	promised := fail(table, table.Find(write, keyed, start), write, true, 0)
+	require.Equal(t, Operation{First: promised, Owed: true}, table.Find(write, keyed, start).Operation)
 }
 
 func TestSettingAValueAgainAfterAnotherIsANewWrite(t *testing.T) {
 	table, resource := new(Table), call.Hash{9}
 	on, off := &call.Identity{Resource: resource, Content: call.Hash{1}}, &call.Identity{Resource: resource, Content: call.Hash{2}}
 	fail(table, Match{}, on, true, 0)
-	require.True(t, table.Find(on, call.Hash{}, identical, start).Found())
-	require.False(t, table.Find(off, call.Hash{}, identical, start).Found())
-	require.False(t, table.Find(on, call.Hash{}, identical, start).Found())
+	require.True(t, table.Find(on, identical, start).Found())
+	require.False(t, table.Find(off, identical, start).Found())
+	require.False(t, table.Find(on, identical, start).Found())
 }
 
 func TestTheTableIsBounded(t *testing.T) {
@@ -70,5 +70,5 @@ func TestTheTableIsBounded(t *testing.T) {
 	}
 	require.Equal(t, maxHashes, table.byHash.Len())
 	require.Len(t, table.open(call.Hash{0xff}, start), maxAlike)
-	require.True(t, table.Find(&write, call.Hash{}, identical, start).Found())
+	require.True(t, table.Find(&write, identical, start).Found())
 }
