@@ -58,11 +58,11 @@ func (u *upload) start(w *http1Wire, request *http.Request) {
 func (u *upload) write(w *http1Wire, request *http.Request) {
 	var err error
 	if w.via != nil {
-		proxied := *request
+		proxied := inOnePiece(request)
 		proxied.Header = withLogin(request.Header, w.via.User)
 		err = proxied.WriteProxy(w.writer)
 	} else if !writeWhole(w.writer, request) {
-		err = request.Write(w.writer)
+		err = inOnePiece(request).Write(w.writer)
 	}
 	if err == nil {
 		err = w.writer.Flush()

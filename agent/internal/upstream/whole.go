@@ -33,6 +33,15 @@ func SetWhole(request *http.Request, data []byte) {
 // Close does nothing.
 func (*Whole) Close() error { return nil }
 
+// inOnePiece returns a copy for net/http to write, which flushes the head by itself unless it knows the body's type.
+func inOnePiece(request *http.Request) *http.Request {
+	copied := *request
+	if body, whole := request.Body.(*Whole); whole {
+		copied.Body = io.NopCloser(&body.Reader)
+	}
+	return &copied
+}
+
 // writtenApart are the headers that Request.Write does not take from the map.
 var writtenApart = map[string]bool{"Host": true, "User-Agent": true, "Content-Length": true, "Transfer-Encoding": true, "Trailer": true}
 

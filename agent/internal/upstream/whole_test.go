@@ -43,3 +43,22 @@ func bothWrite(t testing.TB, head, body string) (taken bool) {
 	require.Equal(t, standard.String(), quick.String())
 	return taken
 }
+
+type writes []string
+
+func (w *writes) Write(p []byte) (int, error) {
+	*w = append(*w, string(p))
+	return len(p), nil
+}
+
+func TestAWholeRequestGoesToAProxyInOneWrite(t *testing.T) {
+	request, err := http.NewRequest(http.MethodPost, "http://api.test/", strings.NewReader("{}"))
+	require.NoError(t, err)
+	SetWhole(request, []byte("{}"))
+	var sent writes
+	buffered := bufio.NewWriter(&sent)
+	require.NoError(t, inOnePiece(request).WriteProxy(buffered))
+	require.NoError(t, buffered.Flush())
+	require.Len(t, sent, 1)
+	require.True(t, strings.HasSuffix(sent[0], "\r\n\r\n{}"), sent[0])
+}
