@@ -15,9 +15,11 @@ outcomes:
   - {status: 420, outcome: transient} # the edge has no route to the org
   - {status: 300, outcome: permanent} # an external id names several records, and none was written
   # Composite calls report failed records inside a 200. The others may have been written, so the whole is not safe to repeat.
-  - {methods: [POST], path: "*/composite", status: 200, json: {compositeResponse.body.errorCode: "*"}, outcome: unknown}
-  - {methods: [POST], path: "*/composite/batch", status: 200, json: {hasErrors: true}, outcome: unknown}
-  - {methods: [POST], path: "*/composite/graph", status: 200, json: {graphs.isSuccessful: false}, outcome: unknown}
+  - {methods: [POST], path: "*/composite*", status: 200, json: {compositeResponse.body.errorCode: "*"}, outcome: unknown}
+  - {methods: [POST], path: "*/composite*", status: 200, json: {compositeResponse.body.success: false}, outcome: unknown}
+  - {methods: [POST], path: "*/composite/batch*", status: 200, json: {hasErrors: true}, outcome: unknown}
+  - {methods: [POST], path: "*/composite/batch*", status: 200, body_contains: '{"hasErrors":true', outcome: unknown} # a reply too long to parse
+  - {methods: [POST], path: "*/composite/graph*", status: 200, json: {graphs.isSuccessful: false}, outcome: unknown}
   - {methods: [POST, PATCH], path: "*/composite/sobjects*", status: 200, json: {success: false}, outcome: unknown}
   - {methods: [DELETE], path: "*/composite/sobjects*", status: 200, json: {success: false}, outcome: permanent}
 retry:
