@@ -71,7 +71,7 @@ const (
 	CauseTLS           Cause = "tls"              // the handshake with the API failed
 	CauseTimeout       Cause = "timeout"          // the reply did not come in time
 	CauseReset         Cause = "reset"            // the connection broke, or the reply was not HTTP
-	CauseCutBody       Cause = "cut_body"         // the reply was cut off, or its last event was `error`. A write stays delivered, since the API took it
+	CauseCutBody       Cause = "cut_body"         // the reply was cut off, or a live stream's last event was `error` (seen through compression only with `record.extract`). A write stays delivered, since the API took it
 	CauseRedirected    Cause = "redirected"       // a retry was sent elsewhere, and could not follow
 	CauseCallerLeft    Cause = "caller_left"      // the application hung up
 	CauseTransform     Cause = "transform"        // a plugin failed or refused it

@@ -25,7 +25,7 @@ type attempt struct {
 	response *http.Response
 	download tee
 	search   *fieldSearch    // nil without record.extract
-	events   *verdict.Events // nil unless the reply is a plain event stream
+	events   *verdict.Events // nil unless the reply is an event stream
 	envelope envelope
 	failure  error // why there is no response
 

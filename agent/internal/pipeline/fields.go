@@ -5,6 +5,7 @@ import (
 
 	"github.com/outrigger-io/outrigger/agent/internal/budget"
 	"github.com/outrigger-io/outrigger/agent/internal/extract"
+	"github.com/outrigger-io/outrigger/agent/internal/verdict"
 	"github.com/outrigger-io/outrigger/shared/coding"
 	"github.com/outrigger-io/outrigger/shared/policy"
 )
@@ -57,23 +58,34 @@ func (a *attempt) searchesBody() bool { return a.search != nil && a.search.reads
 
 // extracted is what has been found so far.
 func (a *attempt) extracted() []extract.Value {
-	if encoding := a.search.encoding; encoding != "" {
-		memory := int64(flateMemory)
-		if encoding == "br" || encoding == "zstd" {
-			memory = wideWindowMemory
-		}
-		done, ok := a.pipeline.budget.Hashing.Wait(memory)
-		defer done()
-		if ok {
-			a.search = &fieldSearch{Reply: a.config.plans[a.API.Name].Begin(a.response.Header), readsBody: true, encoding: encoding}
-			a.inflateInto(a.search, encoding)
-		}
+	if a.search.encoding != "" {
+		a.search.Reply = a.config.plans[a.API.Name].Begin(a.response.Header)
+		a.inflateInto(a.search)
 	}
 	return a.search.Values()
 }
 
+// endsInError reports whether the reply is an event stream whose latest event is an error.
+// A compressed one can be read only if it was kept for its fields.
+func (a *attempt) endsInError() bool {
+	if a.search != nil && a.search.encoding != "" && isEventStream(a.response.Header) {
+		a.events = new(verdict.Events)
+		a.inflateInto(a.events)
+	}
+	return a.events != nil && a.events.EndInError()
+}
+
 // inflateInto writes as much as can be decoded, so a reply that was cut off still gives the values before the cut.
-func (a *attempt) inflateInto(to io.Writer, encoding string) {
+func (a *attempt) inflateInto(to io.Writer) {
+	encoding, memory := a.search.encoding, int64(flateMemory)
+	if encoding == "br" || encoding == "zstd" {
+		memory = wideWindowMemory
+	}
+	done, ok := a.pipeline.budget.Hashing.Wait(memory)
+	defer done()
+	if !ok {
+		return
+	}
 	plain, err := coding.Stream(func() io.Reader { return &keptReader{tee: &a.download} }, encoding)
 	if err != nil {
 		return

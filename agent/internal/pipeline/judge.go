@@ -138,7 +138,7 @@ func (a *attempt) judgeEnd(gone bool) {
 		a.accept(verdict.OfGRPC(first(a.response.Trailer, "Grpc-Status")))
 	case err != nil && !gone:
 		a.judgeCut("the reply was cut off: "+err.Error(), awaitsStatus)
-	case a.events != nil && a.events.EndInError() && a.Outcome == call.Delivered: // on which an SDK hangs up
+	case a.Outcome == call.Delivered && a.endsInError(): // on which an SDK hangs up
 		a.judgeCut("the stream ended with an error event", false)
 	case awaitsStatus:
 		a.Outcome, a.Cause = call.Unknown, call.CauseCallerLeft

@@ -163,6 +163,17 @@ func TestAStreamThatEndsWithAnErrorEventWasCut(t *testing.T) {
 	}
 }
 
+func TestAnErrorEventIsSeenInACompressedStreamThatIsSearched(t *testing.T) {
+	r := newRig(t, `record: {extract: {model: ["json:model"]}}`, func(w http.ResponseWriter, r *http.Request) {
+		answer(200, "", "Content-Type", "text/event-stream", "Content-Encoding", "gzip")(w, r)
+		zipped := gzip.NewWriter(w)
+		_, _ = io.WriteString(zipped, "event: error\ndata: {}\n\n")
+		_ = zipped.Close()
+		w.(http.Flusher).Flush()
+	})
+	require.Equal(t, call.CauseCutBody, r.do(r.request("POST", "body")).Cause)
+}
+
 func TestRulesSeeTheInflatedBodyAndLeaveItAlone(t *testing.T) {
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
