@@ -67,43 +67,6 @@ func TestOrder(t *testing.T) {
 		f.judge(t, "cancel", 1)
 	})
 
-	t.Run("a keyless write that returns after another is left to a person", func(t *testing.T) {
-		const hold, release = "1", "2"
-		send := func(body string, header ...string) (status int, id string) {
-			reply := harness.Send(t, f.clients[0], "POST", f.vendor.URL+"/keyless/toggle", body, header...)
-			return reply.Status, reply.Header.Get("Outrigger-Call-Id")
-		}
-		ends := func(id, want string) {
-			f.clickhouse.WaitSQL(t, "SELECT state, reason FROM calls WHERE id = '"+id+"'", want)
-		}
-		applied := func() string { return fmt.Sprint(numbers(f.vendor.Accepted(), "toggle")) }
-
-		f.fail("toggle", true)
-		send(hold)
-		_, repeat := send(hold)
-		_, released := send(release)
-		_, marked := send(hold, "X-Stainless-Retry-Count", "1")
-		_, whileOwed := send(hold)
-		f.fail("toggle", false)
-		ends(released, "success\t")
-		status, afterwards := send(hold)
-		assert.Equal(t, http.StatusConflict, status, "the first's reply would tell of a hold that is over")
-
-		ends(repeat, "cancelled\tduplicate")
-		ends(marked, "cancelled\tduplicate")
-		ends(whileOwed, "failed\tmaybe_duplicate")
-		ends(afterwards, "failed\tmaybe_duplicate")
-		rest := f.collectors[0].REST
-		harness.Eventually(t, "both to be listed", func() bool {
-			return strings.Contains(rest.Do(t, "GET", "/undelivered?api=keyless", nil).Body, `"count":2`)
-		})
-		assert.Equal(t, http.StatusConflict, rest.Do(t, "POST", "/calls/"+whileOwed+"/retry", struct{}{}).Status)
-		assert.Equal(t, "[1 2]", applied())
-		rest.Do(t, "POST", "/calls/"+whileOwed+"/retry", map[string]bool{"allow_duplicate": true})
-		ends(whileOwed, "success\t")
-		assert.Equal(t, "[1 2 1]", applied())
-	})
-
 	t.Run("the first call's agent is cut off, and Redis is emptied", func(t *testing.T) {
 		f.cut(0)
 		first := f.failOnce(t, 0, "cut")

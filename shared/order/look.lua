@@ -1,7 +1,10 @@
--- Describes one chain. KEYS[5]: its sign of moving. ARGV: its order key; the most marks in a short chain.
+-- Describes one chain. KEYS[5]: its sign of moving; KEYS[6], if given: its newest write. ARGV: its order key; the most marks in a short chain.
 local from, to = '[' .. ARGV[1], '(' .. ARGV[1] .. '\255'
 local last = redis.call('ZRANGE', marks, to, from, 'BYLEX', 'REV', 'LIMIT', 0, 1)[1]
 if not last then
+  if KEYS[6] then
+    redis.pcall('SET', KEYS[6], '', 'XX', 'KEEPTTL') -- a full Redis must still answer
+  end
   return {now, 0, whole(), 0, 0}
 end
 local long = #redis.call('ZRANGE', marks, from, to, 'BYLEX', 'LIMIT', ARGV[2], 1)

@@ -84,7 +84,7 @@ func (l *Chains) Ask(ctx context.Context, key call.Hash) (place call.Place, free
 		marked := known && own.marked
 		l.mu.Unlock()
 
-		chain, heard := l.look(ctx, key)
+		chain, heard := l.look(ctx, key, (*order.Marks).Enter)
 		place = max(l.clock.now(), chain.Now, chain.Last+1)
 		if known {
 			place = max(place, own.Place+1)
@@ -117,13 +117,24 @@ func (l *Chains) Ask(ctx context.Context, key call.Hash) (place call.Place, free
 
 // Followed reports whether Redis knows of an owed call of the key that stands behind this place.
 func (l *Chains) Followed(ctx context.Context, key call.Hash, place call.Place) bool {
-	chain, _ := l.look(ctx, key)
+	chain, _ := l.look(ctx, key, (*order.Marks).Look)
 	return chain.Last > place
 }
 
-func (l *Chains) look(ctx context.Context, key call.Hash) (chain order.Chain, heard bool) {
+// SetLatest is order.Marks.SetLatest. Without Redis it reports no change.
+func (l *Chains) SetLatest(ctx context.Context, key, content call.Hash, keep time.Duration) (changed bool) {
+	l.try(ctx, func(ctx context.Context, marks *order.Marks) (err error) {
+		changed, err = marks.SetLatest(ctx, key, content, keep)
+		return err
+	})
+	return changed
+}
+
+type looker func(*order.Marks, context.Context, call.Hash) (order.Chain, error)
+
+func (l *Chains) look(ctx context.Context, key call.Hash, look looker) (chain order.Chain, heard bool) {
 	heard = l.try(ctx, func(ctx context.Context, marks *order.Marks) (err error) {
-		chain, err = marks.Look(ctx, key)
+		chain, err = look(marks, ctx, key)
 		return err
 	})
 	if heard {

@@ -28,7 +28,14 @@ func (l *live) admit(ctx context.Context) bool {
 			continue
 		}
 		result := l.askAboutFirst(ctx)
-		if state := call.State(result.GetState()); state == "" || state == call.Retrying {
+		state := call.State(result.GetState())
+		waiting := state == "" || state == call.Retrying
+		if call.Reason(result.GetReason()) == call.ReasonMaybeDuplicate || l.kinship == maybeTwin && (waiting || state == call.Success) {
+			l.kinship = maybeTwin
+			l.refuseTwin("This call repeats an earlier one, with another write of its order key between them, so a person must decide")
+			return false
+		}
+		if waiting {
 			l.unheard = result == nil
 			return l.admitBesideFirst(ctx)
 		}
@@ -37,6 +44,7 @@ func (l *live) admit(ctx context.Context) bool {
 		}
 		l.findTwin() // that operation is over
 	}
+	l.kinship = sameWrite
 	l.maybeApplied = l.twin.MaybeApplied
 	return l.hasTurn(ctx) && l.passGate(ctx)
 }
@@ -97,24 +105,12 @@ func (l *live) appliedOnce() bool {
 // answerFromFirst answers the twin of a call that has ended, unless it is free to go out as a new one.
 func (l *live) answerFromFirst(first *control.CallResult) (answered bool) {
 	delivered := call.State(first.GetState()) == call.Success
-	refuse := func(title string) {
-		l.inPlace = Problem{
-			Status: http.StatusConflict, Title: title, Cause: call.CauseDuplicate, ProxyError: "http_request_denied",
-			API: l.API.Name, ID: l.ID.String(),
-		}.Response()
-		discourageRetries(l.inPlace.Header)
-	}
 	switch {
 	case l.callerLeft(): // a reply must not be spent on a caller that has left
 		l.Outcome, l.Cause = call.NotSent, call.CauseDuplicate
 		return true
 	case !delivered && first.GetMaybeApplied() && !l.appliedOnce() && !l.API.Retry.AllowDuplicates:
-		refuse("This call repeats one that may have been applied, so a person must decide")
-		l.Outcome, l.Cause = call.NotSent, call.CauseDuplicate
-		return true
-	case delivered && l.kinship == maybeTwin && !l.appliedOnce():
-		refuse("This call repeats one that was delivered before another write of its order key, so a person must decide")
-		l.Outcome, l.Cause = call.NotSent, call.CauseDuplicate
+		l.refuseTwin("This call repeats one that may have been applied, so a person must decide")
 		return true
 	case !l.pipeline.twins.Close(l.twin) || !delivered || !first.GetByRetry() || call.Idempotent(l.Method):
 		return false
@@ -126,10 +122,19 @@ func (l *live) answerFromFirst(first *control.CallResult) (answered bool) {
 	case l.appliedOnce():
 		return false // the API will repeat its reply
 	default:
-		refuse("This call repeats one that has been delivered, whose reply could not be kept")
+		l.refuseTwin("This call repeats one that has been delivered, whose reply could not be kept")
 	}
 	l.Outcome, l.Cause = call.NotSent, call.CauseReplayed
 	return true
+}
+
+func (l *live) refuseTwin(title string) {
+	l.Outcome, l.Cause = call.NotSent, call.CauseDuplicate
+	l.inPlace = Problem{
+		Status: http.StatusConflict, Title: title, Cause: call.CauseDuplicate, ProxyError: "http_request_denied",
+		API: l.API.Name, ID: l.ID.String(),
+	}.Response()
+	discourageRetries(l.inPlace.Header)
 }
 
 func replayed(reply *seal.Reply) *http.Response {

@@ -57,7 +57,7 @@ func (l *live) identifyBody() {
 }
 
 func (l *live) findTwin() {
-	l.twin = l.pipeline.twins.Find(&l.Identity, l.OrderKey, l.API.Retry.Collapsing(), time.Now())
+	l.twin = l.pipeline.twins.Find(&l.Identity, l.API.Retry.Collapsing(), time.Now())
 	l.DuplicateOf = l.twin.First
 }
 

@@ -34,6 +34,9 @@ func (l *live) settleDelivery() *http.Response {
 		if l.twin.Found() {
 			l.pipeline.newest.settled.Add(l.twin.First, time.Now())
 		}
+		if !l.twin.Owed {
+			l.pipeline.twins.Follow(l.OrderKey, twins.Match{}, l.Start)
+		}
 		l.Urgent = l.Urgent || l.twin.Owed
 		l.noteWrite()
 	}
@@ -51,16 +54,21 @@ func (l *live) settleFailure() *http.Response {
 	var owed uuid.UUID // the call whose promise covers this one
 	switch final := l.Outcome == call.Permanent || l.Outcome == call.Unauthorized; {
 	case l.inPlace != nil:
-		l.Reason, l.Urgent = l.whyHeld(), true
+		l.Reason, l.Urgent = call.ReasonDuplicate, true
+		if l.kinship == maybeTwin {
+			l.Reason = call.ReasonMaybeDuplicate
+			l.pipeline.twins.Follow(l.OrderKey, l.twin, l.Start)
+		} else {
+			l.offerResult(l.inPlace, l.DuplicateOf)
+		}
 		l.finish()
 		l.release()
-		l.offerResult(l.inPlace, l.DuplicateOf)
 		if l.inPlace.Header["Proxy-Status"] != nil {
 			l.inPlace.Header[call.HeaderRetry] = []string{"none"}
 		}
 		return l.inPlace
 	case l.twin.Owed && !final:
-		l.Reason, l.Urgent, owed = l.whyHeld(), true, l.DuplicateOf
+		l.Reason, l.Urgent, owed = call.ReasonDuplicate, true, l.DuplicateOf
 	default:
 		if l.Reason = l.whyNotPromised(unsealed); l.Reason == "" {
 			l.promise()
@@ -75,17 +83,12 @@ func (l *live) settleFailure() *http.Response {
 	return l.answerFailure(owed)
 }
 
-// whyHeld is the reason of a twin that was not sent.
-func (l *live) whyHeld() call.Reason {
-	if l.kinship == maybeTwin {
-		return call.ReasonMaybeDuplicate
-	}
-	return call.ReasonDuplicate
-}
-
 func (l *live) rememberFailure() {
 	if l.withdraw != nil && (l.Outcome != call.Unknown || l.twin.Owed) {
 		l.withdraw()
+	}
+	if !l.twin.Owed && (l.Promised || l.Outcome == call.Unknown) {
+		l.pipeline.twins.Follow(l.OrderKey, twins.Match{}, l.Start)
 	}
 	window := l.API.Retry.CollapseWindow
 	if l.unheard {

@@ -8,6 +8,7 @@ import (
 	"github.com/outrigger-io/outrigger/agent/internal/upstream"
 	"github.com/outrigger-io/outrigger/shared/call"
 	"github.com/outrigger-io/outrigger/shared/order"
+	"github.com/outrigger-io/outrigger/shared/policy"
 )
 
 // ordered leaves out a read that could not be queued: it changes nothing, so it has nothing to wait for.
@@ -40,14 +41,25 @@ const (
 // To take the first's place would then leave that other's effect standing: hold, release, hold must not end on release.
 func (l *live) judgeKinship(ctx context.Context) kinship {
 	setsValue := !l.Identity.Resource.IsZero() && !l.change().Opaque()
-	provenTwin := !setsValue && (!l.Identity.Operation.IsZero() || l.Identity.Repeat)
-	switch {
-	case provenTwin || !l.ordered() || !l.twin.Followed && !l.pipeline.chains.Followed(ctx, l.OrderKey, l.twin.Place):
+	provenTwin := !setsValue && l.twin.Marked && !l.twin.Doubted
+	if provenTwin || !l.ordered() {
+		return sameWrite
+	}
+	switch changed := l.setLatest(ctx); {
+	case !changed && !l.twin.Followed && !l.pipeline.chains.Followed(ctx, l.OrderKey, l.twin.Place):
 		return sameWrite
 	case setsValue || l.API.Retry.AllowDuplicates:
 		return ownWrite
 	}
 	return maybeTwin // a job that is run again looks the same, and must not be doubled
+}
+
+// setLatest tells other agents of the write, where one could be taken for a twin by its content alone.
+// It reports whether another write of the order key was the newest, though that one may have been delivered.
+func (l *live) setLatest(ctx context.Context) (changed bool) {
+	retry := &l.API.Retry
+	return retry.Collapsing() == policy.CollapseIdentical && retry.CollapseWindow > 0 &&
+		l.pipeline.chains.SetLatest(ctx, l.OrderKey, l.Identity.Content, retry.CollapseWindow)
 }
 
 // promiseInChain makes the call durable, with a mark on its order key if it has one.
@@ -59,6 +71,7 @@ func (l *live) promiseInChain(exchange *record.Exchange) error {
 	if l.Place == 0 { // it failed before it could ask
 		l.Place, _ = l.pipeline.chains.Ask(ctx, l.OrderKey)
 	}
+	l.setLatest(ctx)
 	return l.pipeline.chains.Join(ctx, order.Mark{Key: l.OrderKey, Place: l.Place, ID: l.ID}, func() error {
 		return l.pipeline.recorder.Promise(ctx, exchange)
 	})

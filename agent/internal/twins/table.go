@@ -34,6 +34,7 @@ type Operation struct {
 	Began        time.Time  // when its earliest call was made
 	Place        call.Place // First's, if it is owed and has an order key
 	Followed     bool       // another write of its order key has come through this agent since
+	Doubted      bool       // a repeat may have been a write of its own, so an SDK's retry may be of that one
 	AddedKey     string     // the idempotency key that the agent gave the first of its calls that may have been applied
 }
 
@@ -47,7 +48,8 @@ type entry struct {
 // Match is the operation that a call belongs to, as it stood. The zero value is none.
 type Match struct {
 	Operation
-	entry *entry
+	Marked bool // by a key, an invocation id or an SDK's retry mark, and not only by its content
+	entry  *entry
 }
 
 // Found reports whether the call is a twin.
@@ -73,15 +75,16 @@ func (t *Table) Knows(hash call.Hash, now time.Time) (known, owed bool) {
 }
 
 // Find returns the operation that a new write belongs to. Any other that sets a value
-// of its resource is closed: to set that value again after this one is a new write. orderKey may be zero.
-func (t *Table) Find(write *call.Identity, orderKey call.Hash, rule policy.Collapse, now time.Time) Match {
+// of its resource is closed: to set that value again after this one is a new write.
+func (t *Table) Find(write *call.Identity, rule policy.Collapse, now time.Time) Match {
 	if t.idle(now) {
 		return Match{}
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var found *entry
-	switch keyed, alike := t.open(write.Operation, now), t.open(write.Content, now); {
+	keyed := t.open(write.Operation, now)
+	switch alike := t.open(write.Content, now); {
 	case len(keyed) > 0:
 		found = keyed[0]
 	case len(alike) > 0 && rule == policy.CollapseIdentical:
@@ -93,12 +96,21 @@ func (t *Table) Find(write *call.Identity, orderKey call.Hash, rule policy.Colla
 		other.closed = other != found && !other.opaque
 	}
 	if found == nil {
-		for _, earlier := range t.open(orderKey, now) {
-			earlier.Followed = true
-		}
 		return Match{}
 	}
-	return Match{found.Operation, found}
+	return Match{found.Operation, len(keyed) > 0 || write.Repeat, found}
+}
+
+// Follow notes a write that comes after the operations of its order key. If it repeats one of them, that one is doubted.
+func (t *Table) Follow(orderKey call.Hash, repeats Match, now time.Time) {
+	if orderKey.IsZero() || t.idle(now) {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, earlier := range t.open(orderKey, now) {
+		earlier.Followed, earlier.Doubted = true, earlier.Doubted || earlier == repeats.entry
+	}
 }
 
 // Failure is a write that its caller saw fail, or that was promised.
@@ -124,7 +136,7 @@ func (t *Table) Failed(m Match, f Failure, window time.Duration, now time.Time) 
 		e = &entry{Operation: Operation{First: f.ID, Began: f.Began}, opaque: f.Opaque}
 	}
 	if f.Promised && !e.Owed {
-		e.First, e.Owed, e.Place = f.ID, true, f.Place
+		e.First, e.Owed, e.Place, e.Followed = f.ID, true, f.Place, false
 	}
 	if f.MaybeApplied && !e.MaybeApplied {
 		e.MaybeApplied, e.AddedKey = true, f.AddedKey

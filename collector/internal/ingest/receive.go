@@ -56,7 +56,7 @@ func (r *Receiver) Receive(ctx context.Context, rows []model.Row) (strays int, e
 			} else if tookWrite(&row, now) && p.API(row.API) != nil {
 				r.Schedule.NoteLiveWrite(accountOf(&row))
 			}
-			if row.Reason == call.ReasonMaybeDuplicate { // its caller was given its twin's promise
+			if row.Reason == call.ReasonMaybeDuplicate { // it waits for a person
 				events = append(events, retry.Event{Kind: policy.Undelivered, API: row.API, CallID: row.ID})
 			}
 			if row.Outcome == call.Delivered && row.DuplicateOf != uuid.Nil {

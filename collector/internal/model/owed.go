@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/google/uuid"
@@ -64,6 +65,15 @@ type Original struct {
 	Place            call.Place
 	DuplicateOf      uuid.UUID // as its agent saw it
 	Start, End       time.Time // by its agent's clock
+}
+
+// Position is its place or, if it never asked for one, its agent's idea of that time.
+func (o *Original) Position() call.Place { return cmp.Or(o.Place, call.Place(o.Start.UnixMicro())) }
+
+// OrderedWrite is a write with an order key that is owed, may have been applied, or waits for a person's word.
+type OrderedWrite struct {
+	OrderKey, Content call.Hash
+	Position          call.Place
 }
 
 // Write is a call that made a change to a resource, or that tried to.

@@ -145,7 +145,7 @@ func (e *Engine) findTwins(ctx context.Context, p *policy.Policy, calls []*lifec
 			}
 		}
 		if !grown {
-			return nil
+			return e.lookBetweenTwins(ctx, p, all)
 		}
 		delete(keys, uuid.Nil)
 		found, err := e.Ledger.PossibleTwins(ctx, calls[0].Workload, slices.Collect(maps.Keys(keys)), periods)
@@ -159,6 +159,30 @@ func (e *Engine) findTwins(ctx context.Context, p *policy.Policy, calls []*lifec
 		all = append(all, others...)
 		groupTwins(all, p)
 	}
+}
+
+// clockSlack is how far the clock of an agent that wrote between two twins may be from theirs.
+const clockSlack = time.Minute
+
+// lookBetweenTwins groups the calls again, if a write of an order key could stand between two that only look alike.
+func (e *Engine) lookBetweenTwins(ctx context.Context, p *policy.Policy, all []*lifecycle.Call) error {
+	guessed := slices.DeleteFunc(slices.Clone(all), func(c *lifecycle.Call) bool { return !c.Guessed() })
+	if len(guessed) == 0 {
+		return nil
+	}
+	var keys []call.Hash
+	var times []time.Time
+	for _, c := range guessed {
+		keys, times = append(keys, c.Original.OrderKey), append(times, call.CreatedAt(c.Twins[0].ID), call.CreatedAt(c.ID))
+	}
+	writes, err := e.Ledger.OrderedWrites(ctx, keys, model.Period{
+		From: slices.MinFunc(times, time.Time.Compare).Add(-clockSlack), To: slices.MaxFunc(times, time.Time.Compare).Add(clockSlack),
+	})
+	for _, c := range guessed {
+		c.NoteWrites(writes)
+	}
+	groupTwins(all, p)
+	return err
 }
 
 func unseen(found []model.Original, seen []*lifecycle.Call) []model.Original {

@@ -26,6 +26,10 @@ type Call struct {
 
 	facts    []model.Fact
 	unstored bool // its origin is made from its record
+
+	lastOther call.Place // of the nearest different write of its order key before it, if that has been looked for
+	guessed   bool
+	doubtful  bool // it is guessed, and another write came between it and its first
 }
 
 // Rival is a write with its carrier's history, which is nil if it has never needed one.

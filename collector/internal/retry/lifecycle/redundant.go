@@ -19,6 +19,9 @@ const afterOther = 2 * time.Second
 func (c *Call) Review(p *policy.Policy, api *policy.API, now time.Time) ([]model.Fact, Step) {
 	// Only the later of two that are owed gives way, so that they cannot each end for the other.
 	if carrier := c.carrier(func(twin *Call) bool { return twin.Open() && c.follows(twin) || twin.Child() != uuid.Nil }); carrier != nil {
+		if c.doubtful {
+			return c.add(c.End(call.Failed, call.ReasonMaybeDuplicate, now)), Step{}
+		}
 		return c.endFor(carrier, now), Step{}
 	}
 	for twin := range c.twins {

@@ -30,6 +30,7 @@ func GroupTwins(calls []*Call, retry *policy.Retry) {
 			return op.answered || o.Start.Sub(op.failedAt) >= retry.CollapseWindow
 		})
 		var op *operation
+		c.guessed, c.doubtful = false, false
 		switch {
 		case o.DuplicateOf != uuid.Nil:
 			op = byID[o.DuplicateOf]
@@ -37,6 +38,11 @@ func GroupTwins(calls []*Call, retry *policy.Retry) {
 			op = byKey[id.Operation]
 		case id.Resource.IsZero() || c.Change().Opaque(): // of writes that set the same value, the newest supersedes the rest
 			op = repeated(alike, o, retry.Collapsing())
+			c.guessed = op != nil && c.Ordered() && !id.Repeat
+			c.doubtful = c.guessed && c.lastOther > op.calls[0].Original.Position()
+			if c.doubtful && retry.AllowDuplicates {
+				op, c.doubtful = nil, false
+			}
 		}
 		if op == nil {
 			op = new(operation)
@@ -55,6 +61,19 @@ func GroupTwins(calls []*Call, retry *policy.Retry) {
 	for _, op := range all {
 		for _, c := range op.calls {
 			c.Twins = op.calls
+		}
+	}
+}
+
+// Guessed reports whether GroupTwins took an ordered call for a twin by its content alone.
+func (c *Call) Guessed() bool { return c.guessed }
+
+// NoteWrites tells a call of the writes of its order key, for the next GroupTwins. If one came between
+// the call and its first, it may be a change back (hold, release, hold), and not a repeat.
+func (c *Call) NoteWrites(writes []model.OrderedWrite) {
+	for _, w := range writes {
+		if o := &c.Original; w.OrderKey == o.OrderKey && w.Content != o.Identity.Content && w.Position < o.Position() {
+			c.lastOther = max(c.lastOther, w.Position)
 		}
 	}
 }
@@ -128,7 +147,8 @@ func (c *Call) safeWithTwins(api *policy.API, now time.Time) bool {
 func (c *Call) Absorb(now time.Time) (facts []model.Fact) {
 	for twin := range c.twins {
 		state, reason := twin.State()
-		if state != call.Success && state != call.Cancelled && reason != call.ReasonMaybeDuplicate && (c.Delivered() || !twin.Open()) {
+		mayBeOwn := reason == call.ReasonMaybeDuplicate || twin.doubtful && twin.follows(c)
+		if state != call.Success && state != call.Cancelled && !mayBeOwn && (c.Delivered() || !twin.Open()) {
 			facts = append(facts, twin.endFor(c, now)...)
 		}
 	}

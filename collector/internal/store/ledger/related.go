@@ -51,6 +51,22 @@ func (l *Ledger) PossibleTwins(ctx context.Context, workload string, keys []uuid
 	return originals, nil
 }
 
+// OrderedWrites returns the writes of these order keys that were made in the period, by any workload.
+func (l *Ledger) OrderedWrites(ctx context.Context, orderKeys []call.Hash, p model.Period) ([]model.OrderedWrite, error) {
+	const query = `SELECT order_key, content, if(place = 0, toUnixTimestamp64Micro(started_at), place) FROM records
+		PREWHERE created_at BETWEEN fromUnixTimestamp64Milli({from:Int64}) AND fromUnixTimestamp64Milli({to:Int64}) AND order_key` + amongKeys + `
+		WHERE attempt = 0 AND method NOT IN ('GET', 'HEAD', 'OPTIONS', 'TRACE')
+			AND (state = 'retrying' OR outcome IN ('delivered', 'unknown') OR reason = 'maybe_duplicate')` + longQueries
+	rows, err := l.db.Query(ctx, query, clickhouse.Named("from", p.From.UnixMilli()), clickhouse.Named("to", p.To.UnixMilli()), keysOf(orderKeys))
+	writes, err := store.Collect(rows, err, func(row driver.Rows, w *model.OrderedWrite) error {
+		return row.Scan((*uuid.UUID)(&w.OrderKey), (*uuid.UUID)(&w.Content), (*int64)(&w.Position))
+	})
+	if err != nil {
+		return nil, fmt.Errorf("look for writes between twins: %w", err)
+	}
+	return writes, nil
+}
+
 // NewestWrites returns, for each resource, the workload's newest call since the given time
 // to have made each kind of change with each outcome, and the newest twin.
 func (l *Ledger) NewestWrites(ctx context.Context, workload string, resources []call.Hash, since time.Time) (map[call.Hash][]model.Write, error) {
