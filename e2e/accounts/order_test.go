@@ -72,7 +72,7 @@ func TestOrder(t *testing.T) {
 		first := f.failOnce(t, 0, "cut")
 		second := f.queued(t, 1, "cut")
 		f.awaitBehind(t, second, first, false)
-		f.emptyRedis(t)
+		emptyRedis(t, f.redis.URL)
 		f.queued(t, 1, "cut")
 		f.awaitLive(t, 1)
 		f.awaitBehind(t, second, first, false)
@@ -84,7 +84,7 @@ func TestOrder(t *testing.T) {
 		f.cut(0)
 		f.failOnce(t, 0, "dead")
 		f.agents[0].Kill()
-		f.emptyRedis(t)
+		emptyRedis(t, f.redis.URL)
 		second := f.queued(t, 1, "dead")
 		harness.Eventually(t, "the second to wait for the marks", func() bool {
 			return strings.Contains(f.collectors[0].Do(t, "GET", "/calls/"+second, nil).Body, "Redis was emptied")

@@ -89,8 +89,8 @@ func (f *orderFleet) mend(t *testing.T, agent int) {
 	}
 }
 
-func (f *orderFleet) emptyRedis(t *testing.T) {
-	client, err := redisconn.Open(f.redis.URL, nil)
+func emptyRedis(t *testing.T, url string) {
+	client, err := redisconn.Open(url, nil)
 	require.NoError(t, err)
 	defer client.Close()
 	require.NoError(t, client.FlushAll(t.Context()).Err())

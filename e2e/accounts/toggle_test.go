@@ -3,7 +3,6 @@ package accounts
 import (
 	"fmt"
 	"net/http"
-	"path"
 	"strings"
 	"sync"
 	"testing"
@@ -72,7 +71,13 @@ func (g toggle) sendApart(reply harness.Response) {
 
 func (g toggle) applied(want string) {
 	g.t.Helper()
-	assert.Equal(g.t, want, fmt.Sprint(numbers(g.vendor.Accepted(), path.Base(g.path))))
+	var bodies []string
+	for _, request := range g.vendor.Accepted() {
+		if request.URI == g.path {
+			bodies = append(bodies, request.Body)
+		}
+	}
+	assert.Equal(g.t, want, fmt.Sprint(bodies))
 }
 
 func TestAKeylessWriteThatReturnsAfterAnother(t *testing.T) {
@@ -84,13 +89,16 @@ func TestAKeylessWriteThatReturnsAfterAnother(t *testing.T) {
 		}
 	})
 	stack := harness.Up(t, fmt.Sprintf(togglePolicy, vendor.URL), harness.Agents(2))
-	for agent := range 2 {
-		idle := 0
-		harness.Eventually(t, "calls to go live", func() bool {
-			idle++
-			return harness.Send(t, stack.Client(t, agent), "POST", fmt.Sprint(vendor.URL, "/strict/idle", agent, "-", idle), "1").Status == http.StatusOK
-		})
+	idle := 0
+	awaitLive := func(t *testing.T) {
+		for agent := range 2 {
+			harness.Eventually(t, "calls to go live", func() bool {
+				idle++
+				return harness.Send(t, stack.Client(t, agent), "POST", fmt.Sprint(vendor.URL, "/strict/idle", idle), "1").Status == http.StatusOK
+			})
+		}
 	}
+	awaitLive(t)
 	inOutage := func(t *testing.T, path string) toggle {
 		failing.Store(path, true)
 		return toggle{t, stack, vendor, failing, path}
@@ -133,11 +141,34 @@ func TestAKeylessWriteThatReturnsAfterAnother(t *testing.T) {
 
 	t.Run("after a live write through another agent", func(t *testing.T) {
 		g := inOutage(t, "/strict/live")
+		first, second := g.send(0, hold), g.send(1, hold)
+		g.mend()
+		g.ends(first, delivered)
+		g.ends(second, duplicate)
+		g.ends(g.send(1, release), delivered)
+		g.refused(g.send(0, hold))
+		g.refused(g.send(1, hold))
+		g.applied("[1 2]")
+	})
+
+	t.Run("after its first was delivered, through an agent that did not see that", func(t *testing.T) {
+		g := inOutage(t, "/strict/late")
 		first := g.send(0, hold)
 		g.mend()
 		g.ends(first, delivered)
-		g.ends(g.send(1, release), delivered)
-		g.refused(g.send(0, hold))
+		failing.Store(g.path, true)
+		g.ends(g.send(1, hold), doubted) // a live release might still be in a spool
+		g.applied("[1]")
+	})
+
+	t.Run("as the repeat of a call that was not promised", func(t *testing.T) {
+		g := inOutage(t, "/strict/inherited")
+		g.send(0, hold)
+		g.send(0, release)
+		g.send(1, hold, "Outrigger-Retry", "none")
+		heldAgain := g.send(1, hold)
+		g.mend()
+		g.ends(heldAgain, doubted)
 		g.applied("[1 2]")
 	})
 
@@ -146,8 +177,9 @@ func TestAKeylessWriteThatReturnsAfterAnother(t *testing.T) {
 		g.send(0, hold)
 		g.send(0, release)
 		g.send(0, hold)
-		last := g.send(1, release)
+		repeat, last := g.send(1, hold), g.send(1, release)
 		g.mend()
+		g.ends(repeat, duplicate)
 		g.ends(last, delivered)
 		g.applied("[1 2 1 2]")
 	})
@@ -156,12 +188,24 @@ func TestAKeylessWriteThatReturnsAfterAnother(t *testing.T) {
 		g := inOutage(t, "/strict/plain")
 		first := g.send(0, hold)
 		g.send(0, release, "Outrigger-Retry", "none")
-		here, there := g.send(0, hold), g.send(1, hold)
+		there, here := g.send(1, hold), g.send(0, hold)
 		g.mend()
 		g.ends(first, delivered)
 		g.ends(here, duplicate)
 		g.ends(there, duplicate)
 		assert.Equal(t, http.StatusOK, g.send(0, hold).Status, "the first's reply")
 		g.applied("[1]")
+	})
+
+	t.Run("when Redis has forgotten what came between", func(t *testing.T) {
+		g := inOutage(t, "/strict/emptied")
+		first := g.send(0, hold)
+		g.mend()
+		g.ends(first, delivered)
+		emptyRedis(t, stack.Redis.URL)
+		awaitLive(t)
+		require.Equal(t, http.StatusOK, g.send(1, release).Status)
+		g.refused(g.send(0, hold))
+		g.applied("[1 2]")
 	})
 }

@@ -22,3 +22,14 @@ local function current(fresh)
   return saved[1]
 end
 
+-- The value is 16 bytes of content, and the place since which it has been so. A full Redis forgets it, rather than keep a wrong one.
+local function noteLatest(key, content, place, ...)
+  local value = redis.call('GET', key)
+  if not value or string.sub(value, 1, 16) ~= content and place >= tonumber(string.sub(value, 17)) then
+    value = content .. digits(place)
+  end
+  if redis.pcall('SET', key, value, ...).err then
+    redis.call('DEL', key)
+  end
+end
+

@@ -1,9 +1,10 @@
--- Describes one chain. KEYS[5]: its sign of moving; KEYS[6], if given: its newest write. ARGV: its order key; the most marks in a short chain.
+-- Describes one chain. KEYS[5]: its sign of moving; KEYS[6]: its newest write.
+-- ARGV: its order key; the most marks in a short chain; the content of a call that would go live, or nothing.
 local from, to = '[' .. ARGV[1], '(' .. ARGV[1] .. '\255'
 local last = redis.call('ZRANGE', marks, to, from, 'BYLEX', 'REV', 'LIMIT', 0, 1)[1]
 if not last then
-  if KEYS[6] then
-    redis.pcall('SET', KEYS[6], '', 'XX', 'KEEPTTL') -- a full Redis must still answer
+  if ARGV[3] ~= '' and redis.call('EXISTS', KEYS[6]) == 1 then
+    noteLatest(KEYS[6], ARGV[3], now, 'KEEPTTL')
   end
   return {now, 0, whole(), 0, 0}
 end

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -25,7 +24,7 @@ const (
 	agentsKey  = prefix + "agents"  // hash: agent -> "SEEN SETTLED EPOCH"
 	stateKey   = prefix + "state"   // hash: epoch, born, rebuilt, tended, resumed
 	movingKey  = prefix + "moving:" // + order key; its streak of deliveries. It expires
-	latestKey  = prefix + "latest:" // + order key; the content hash of its newest write, for a while after a promise
+	latestKey  = prefix + "latest:" // + order key; its Latest. It expires
 
 	// marksAScript keeps each command short, since a live call may be waiting behind it.
 	marksAScript = 500
@@ -46,12 +45,15 @@ var (
 	tendLua string
 	//go:embed sight.lua
 	sightLua string
+	//go:embed latest.lua
+	latestLua string
 
-	lookScript  = redis.NewScript(commonLua + lookLua)
-	writeScript = redis.NewScript(commonLua + writeLua)
-	beatScript  = redis.NewScript(commonLua + beatLua)
-	tendScript  = redis.NewScript(commonLua + tendLua)
-	sightScript = redis.NewScript(commonLua + sightLua)
+	lookScript   = redis.NewScript(commonLua + lookLua)
+	writeScript  = redis.NewScript(commonLua + writeLua)
+	beatScript   = redis.NewScript(commonLua + beatLua)
+	tendScript   = redis.NewScript(commonLua + tendLua)
+	sightScript  = redis.NewScript(commonLua + sightLua)
+	latestScript = redis.NewScript(commonLua + latestLua)
 )
 
 // Marks is the marks in one Redis. It is safe for concurrent use.
@@ -74,16 +76,16 @@ const ShortChain = 64
 
 // Look writes nothing.
 func (m *Marks) Look(ctx context.Context, key call.Hash) (Chain, error) {
-	return m.look(ctx, key, moving(key))
+	return m.look(ctx, key, nil)
 }
 
-// Enter is Look for a call that goes live if the chain is empty, and is then the newest write of its key.
-func (m *Marks) Enter(ctx context.Context, key call.Hash) (Chain, error) {
-	return m.look(ctx, key, moving(key), latest(key))
+// Enter is Look for a call that goes live if the chain is empty. It is then its key's Latest, if one is kept.
+func (m *Marks) Enter(ctx context.Context, key, content call.Hash) (Chain, error) {
+	return m.look(ctx, key, content[:])
 }
 
-func (m *Marks) look(ctx context.Context, key call.Hash, ownKeys ...string) (Chain, error) {
-	reply, err := lookScript.Run(ctx, m.redis, slices.Concat(keys, ownKeys), key[:], ShortChain).Int64Slice()
+func (m *Marks) look(ctx context.Context, key call.Hash, content []byte) (Chain, error) {
+	reply, err := lookScript.Run(ctx, m.redis, append(slices.Clip(keys), moving(key), latest(key)), key[:], ShortChain, content).Int64Slice()
 	if err != nil {
 		return Chain{}, fmt.Errorf("look for an order mark: %w", err)
 	}
@@ -91,19 +93,6 @@ func (m *Marks) look(ctx context.Context, key call.Hash, ownKeys ...string) (Cha
 }
 
 func moving(key call.Hash) string { return movingKey + hex.EncodeToString(key[:]) }
-
-func latest(key call.Hash) string { return latestKey + hex.EncodeToString(key[:]) }
-
-// SetLatest notes the key's newest write for a while, and reports whether another kind of write was the newest until now.
-func (m *Marks) SetLatest(ctx context.Context, key, content call.Hash, keep time.Duration) (changed bool, err error) {
-	before, err := m.redis.SetArgs(ctx, latest(key), content[:], redis.SetArgs{TTL: keep, Get: true}).Result()
-	if errors.Is(err, redis.Nil) {
-		return false, nil
-	} else if err != nil {
-		return false, fmt.Errorf("note an order key's newest write: %w", err)
-	}
-	return before != string(content[:]), nil
-}
 
 // Held is a mark whose call is in an agent's spool.
 type Held struct {

@@ -75,8 +75,8 @@ func New(options Options) *Chains {
 	}
 }
 
-// Ask returns a live call's place, and whether it may be sent.
-func (l *Chains) Ask(ctx context.Context, key call.Hash) (place call.Place, free bool) {
+// Ask returns a live call's place, and whether it may be sent. content tells it from the key's other writes.
+func (l *Chains) Ask(ctx context.Context, key, content call.Hash) (place call.Place, free bool) {
 	began := time.Now()
 	for {
 		l.mu.Lock()
@@ -84,7 +84,7 @@ func (l *Chains) Ask(ctx context.Context, key call.Hash) (place call.Place, free
 		marked := known && own.marked
 		l.mu.Unlock()
 
-		chain, heard := l.look(ctx, key, (*order.Marks).Enter)
+		chain, heard := l.enter(ctx, key, content)
 		place = max(l.clock.now(), chain.Now, chain.Last+1)
 		if known {
 			place = max(place, own.Place+1)
@@ -116,25 +116,32 @@ func (l *Chains) Ask(ctx context.Context, key call.Hash) (place call.Place, free
 }
 
 // Followed reports whether Redis knows of an owed call of the key that stands behind this place.
-func (l *Chains) Followed(ctx context.Context, key call.Hash, place call.Place) bool {
-	chain, _ := l.look(ctx, key, (*order.Marks).Look)
-	return chain.Last > place
-}
-
-// SetLatest is order.Marks.SetLatest. Without Redis it reports no change.
-func (l *Chains) SetLatest(ctx context.Context, key, content call.Hash, keep time.Duration) (changed bool) {
-	l.try(ctx, func(ctx context.Context, marks *order.Marks) (err error) {
-		changed, err = marks.SetLatest(ctx, key, content, keep)
+func (l *Chains) Followed(ctx context.Context, key call.Hash, place call.Place) (followed bool) {
+	l.try(ctx, func(ctx context.Context, marks *order.Marks) error {
+		chain, err := marks.Look(ctx, key)
+		followed = chain.Last > place
 		return err
 	})
-	return changed
+	return followed
 }
 
-type looker func(*order.Marks, context.Context, call.Hash) (order.Chain, error)
+// SetLatest is order.Marks.SetLatest, if Redis is in reach.
+func (l *Chains) SetLatest(ctx context.Context, key call.Hash, write order.Latest, keep time.Duration) {
+	l.try(ctx, func(ctx context.Context, marks *order.Marks) error { return marks.SetLatest(ctx, key, write, keep) })
+}
 
-func (l *Chains) look(ctx context.Context, key call.Hash, look looker) (chain order.Chain, heard bool) {
+// Latest is order.Marks.Latest, and zero without Redis.
+func (l *Chains) Latest(ctx context.Context, key call.Hash, keep time.Duration) (write order.Latest) {
+	l.try(ctx, func(ctx context.Context, marks *order.Marks) (err error) {
+		write, err = marks.Latest(ctx, key, keep)
+		return err
+	})
+	return write
+}
+
+func (l *Chains) enter(ctx context.Context, key, content call.Hash) (chain order.Chain, heard bool) {
 	heard = l.try(ctx, func(ctx context.Context, marks *order.Marks) (err error) {
-		chain, err = look(marks, ctx, key)
+		chain, err = marks.Enter(ctx, key, content)
 		return err
 	})
 	if heard {

@@ -99,13 +99,13 @@ func (s *site) start(file string, p *policy.Policy, inherited bool) *agent {
 func (s *site) agent() *agent { return s.start(filepath.Join(s.t.TempDir(), "order"), ordered, false) }
 
 func (a *agent) free(key call.Hash) bool {
-	_, free := a.Ask(a.site.t.Context(), key)
+	_, free := a.Ask(a.site.t.Context(), key, call.Hash{})
 	return free
 }
 
 func (a *agent) promise(key call.Hash) order.Mark {
 	mark := order.Mark{Key: key, ID: call.NewID()}
-	mark.Place, _ = a.Ask(a.site.t.Context(), key)
+	mark.Place, _ = a.Ask(a.site.t.Context(), key, call.Hash{})
 	require.NoError(a.site.t, a.Join(a.site.t.Context(), mark, func() error { return nil }))
 	return mark
 }

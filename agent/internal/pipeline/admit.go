@@ -22,17 +22,16 @@ const askPatience = 500 * time.Millisecond
 // admit reports whether the call may go out: it must not race the retry of its twin, and must pass the gate.
 func (l *live) admit(ctx context.Context) bool {
 	for l.twin.Owed {
-		if l.kinship = l.judgeKinship(ctx); l.kinship == ownWrite {
-			l.pipeline.twins.Close(l.twin)
-			l.findTwin()
-			continue
-		}
 		result := l.askAboutFirst(ctx)
 		state := call.State(result.GetState())
 		waiting := state == "" || state == call.Retrying
-		if call.Reason(result.GetReason()) == call.ReasonMaybeDuplicate || l.kinship == maybeTwin && (waiting || state == call.Success) {
-			l.kinship = maybeTwin
-			l.refuseTwin("This call repeats an earlier one, with another write of its order key between them, so a person must decide")
+		switch kin := l.judgeKinship(ctx, state); {
+		case kin == ownWrite:
+			l.pipeline.twins.Close(l.twin)
+			l.findTwin()
+			continue
+		case kin == maybeTwin && (waiting || state == call.Success), call.Reason(result.GetReason()) == call.ReasonMaybeDuplicate:
+			l.refuseMaybeTwin(ctx)
 			return false
 		}
 		if waiting {
@@ -44,7 +43,6 @@ func (l *live) admit(ctx context.Context) bool {
 		}
 		l.findTwin() // that operation is over
 	}
-	l.kinship = sameWrite
 	l.maybeApplied = l.twin.MaybeApplied
 	return l.hasTurn(ctx) && l.passGate(ctx)
 }

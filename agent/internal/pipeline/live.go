@@ -30,7 +30,7 @@ type live struct {
 	unheard               bool   // the collector did not say what became of its first
 	withdraw              func() // takes back its place among the newest writes; may be nil
 	twin                  twins.Match
-	kinship               kinship        // to an owed first
+	doubted               bool           // it was held, though it may be a write of its own
 	inPlace               *http.Response // a held twin's answer, if that is not the promise
 }
 

@@ -35,7 +35,7 @@ func (l *live) settleDelivery() *http.Response {
 			l.pipeline.newest.settled.Add(l.twin.First, time.Now())
 		}
 		if !l.twin.Owed {
-			l.pipeline.twins.Follow(l.OrderKey, twins.Match{}, l.Start)
+			l.pipeline.twins.Follow(l.OrderKey, l.Identity.Content, l.Place, l.Start)
 		}
 		l.Urgent = l.Urgent || l.twin.Owed
 		l.noteWrite()
@@ -55,9 +55,8 @@ func (l *live) settleFailure() *http.Response {
 	switch final := l.Outcome == call.Permanent || l.Outcome == call.Unauthorized; {
 	case l.inPlace != nil:
 		l.Reason, l.Urgent = call.ReasonDuplicate, true
-		if l.kinship == maybeTwin {
+		if l.doubted {
 			l.Reason = call.ReasonMaybeDuplicate
-			l.pipeline.twins.Follow(l.OrderKey, l.twin, l.Start)
 		} else {
 			l.offerResult(l.inPlace, l.DuplicateOf)
 		}
@@ -88,7 +87,7 @@ func (l *live) rememberFailure() {
 		l.withdraw()
 	}
 	if !l.twin.Owed && (l.Promised || l.Outcome == call.Unknown) {
-		l.pipeline.twins.Follow(l.OrderKey, twins.Match{}, l.Start)
+		l.pipeline.twins.Follow(l.OrderKey, l.Identity.Content, l.Place, l.Start)
 	}
 	window := l.API.Retry.CollapseWindow
 	if l.unheard {

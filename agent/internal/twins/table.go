@@ -40,9 +40,10 @@ type Operation struct {
 
 type entry struct {
 	Operation
-	until  time.Time
-	opaque bool
-	closed bool
+	content call.Hash
+	until   time.Time
+	opaque  bool
+	closed  bool
 }
 
 // Match is the operation that a call belongs to, as it stood. The zero value is none.
@@ -101,15 +102,25 @@ func (t *Table) Find(write *call.Identity, rule policy.Collapse, now time.Time) 
 	return Match{found.Operation, len(keyed) > 0 || write.Repeat, found}
 }
 
-// Follow notes a write that comes after the operations of its order key. If it repeats one of them, that one is doubted.
-func (t *Table) Follow(orderKey call.Hash, repeats Match, now time.Time) {
+// Follow tells the operations of an order key of a write that is owed, or may have been applied.
+func (t *Table) Follow(orderKey, content call.Hash, place call.Place, now time.Time) {
 	if orderKey.IsZero() || t.idle(now) {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for _, earlier := range t.open(orderKey, now) {
-		earlier.Followed, earlier.Doubted = true, earlier.Doubted || earlier == repeats.entry
+	for _, e := range t.open(orderKey, now) {
+		e.Followed = e.Followed || e.Place < place && (e.content != content || content.IsZero())
+	}
+}
+
+// Doubt notes that a repeat of the operation may be a write of its own, which follows all others of its order key.
+func (t *Table) Doubt(m Match, orderKey call.Hash, now time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	m.entry.Doubted = true
+	for _, e := range t.open(orderKey, now) {
+		e.Followed = true
 	}
 }
 
@@ -133,7 +144,7 @@ func (t *Table) Failed(m Match, f Failure, window time.Duration, now time.Time) 
 	defer t.mu.Unlock()
 	e := m.entry
 	if e == nil {
-		e = &entry{Operation: Operation{First: f.ID, Began: f.Began}, opaque: f.Opaque}
+		e = &entry{Operation: Operation{First: f.ID, Began: f.Began}, content: f.Identity.Content, opaque: f.Opaque}
 	}
 	if f.Promised && !e.Owed {
 		e.First, e.Owed, e.Place, e.Followed = f.ID, true, f.Place, false

@@ -72,3 +72,17 @@ func TestTheTableIsBounded(t *testing.T) {
 	require.Len(t, table.open(call.Hash{0xff}, start), maxAlike)
 	require.True(t, table.Find(&write, identical, start).Found())
 }
+
+func TestOnlyALaterAndDifferentWriteFollows(t *testing.T) {
+	var table Table
+	now, key, hold := time.Now(), call.Hash{1}, &call.Identity{Content: call.Hash{2}}
+	table.Failed(Match{}, Failure{ID: call.NewID(), OrderKey: key, Identity: hold, Promised: true, Place: 10}, time.Minute, now)
+	followed := func() bool { return table.Find(hold, policy.CollapseIdentical, now).Followed }
+
+	table.Follow(key, call.Hash{3}, 9, now)
+	require.False(t, followed(), "a slow write that began first")
+	table.Follow(key, hold.Content, 11, now)
+	require.False(t, followed(), "the same write, made side by side")
+	table.Follow(key, call.Hash{3}, 11, now)
+	require.True(t, followed())
+}

@@ -23,6 +23,7 @@ type operation struct {
 func GroupTwins(calls []*Call, retry *policy.Retry) {
 	SortByAge(calls)
 	var all []*operation
+	doubted := map[uuid.UUID]bool{}
 	byID, byKey, byContent := map[uuid.UUID]*operation{}, map[call.Hash]*operation{}, map[call.Hash][]*operation{}
 	for _, c := range calls {
 		o, id := &c.Original, &c.Original.Identity
@@ -34,14 +35,16 @@ func GroupTwins(calls []*Call, retry *policy.Retry) {
 		switch {
 		case o.DuplicateOf != uuid.Nil:
 			op = byID[o.DuplicateOf]
+			c.doubtful = c.Origin.Promised && doubted[o.DuplicateOf] // it carries what that one was not promised
 		case byKey[id.Operation] != nil:
 			op = byKey[id.Operation]
 		case id.Resource.IsZero() || c.Change().Opaque(): // of writes that set the same value, the newest supersedes the rest
 			op = repeated(alike, o, retry.Collapsing())
 			c.guessed = op != nil && c.Ordered() && !id.Repeat
-			c.doubtful = c.guessed && c.lastOther > op.calls[0].Original.Position()
-			if c.doubtful && retry.AllowDuplicates {
-				op, c.doubtful = nil, false
+			if c.guessed && retry.AllowDuplicates {
+				op = repeated(slices.DeleteFunc(slices.Clone(alike), c.mayChangeBack), o, retry.Collapsing())
+			} else if c.guessed && c.mayChangeBack(op) {
+				c.doubtful, doubted[o.ID] = true, true
 			}
 		}
 		if op == nil {
@@ -63,6 +66,13 @@ func GroupTwins(calls []*Call, retry *policy.Retry) {
 			c.Twins = op.calls
 		}
 	}
+}
+
+// mayChangeBack reports whether another write of the order key came between the operation and the call, or could
+// have: once the operation was delivered, one could go live, and its record may still be in a spool.
+func (c *Call) mayChangeBack(op *operation) bool {
+	return c.lastOther > op.calls[0].Original.Position() ||
+		slices.ContainsFunc(op.calls, func(twin *Call) bool { return twin.Delivered() && twin.Last.At.Before(c.Original.Start) })
 }
 
 // Guessed reports whether GroupTwins took an ordered call for a twin by its content alone.
