@@ -37,7 +37,7 @@ test: ## Run every test, and name any that were skipped
 
 # Many of these mostly wait, so more packages run at once than there are cores.
 test-unit: test-tools ## Run the modules' own tests, under the race detector
-	$(RACE) -p $$(($$(getconf _NPROCESSORS_ONLN) + 2)) $(foreach m,$(filter-out e2e,$(MODULES)),./$m/...)
+	$(RACE) -p $$(($$(getconf _NPROCESSORS_ONLN) + 1)) $(foreach m,$(filter-out e2e,$(MODULES)),./$m/...)
 
 test-e2e: build test-tools ## Run the black-box tests on the built programs
 	$(E2E) ./e2e/...
